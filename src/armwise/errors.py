@@ -3,6 +3,7 @@
 import difflib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from numbers import Integral
 
 
 class ArmwiseError(Exception):
@@ -40,6 +41,14 @@ def within(table: str = "", file: str = "") -> Iterator[None]:
     except DesignError as error:
         key = ".".join(part for part in (table, error.key) if part)
         raise DesignError(key, error.problem, error.file or file) from None
+
+
+def whole_number(name: str, value: object, lowest: int, highest: int) -> int:
+    """Check an argument of a Python function."""
+    number = int(value) if isinstance(value, Integral) and not isinstance(value, bool) else None
+    if number is not None and lowest <= number <= highest:
+        return number
+    raise ArmwiseError(f"{name} is {value!r}. Give a whole number from {lowest} to {highest:,}.")
 
 
 def suggest(word: str, known: Iterable[str]) -> str:

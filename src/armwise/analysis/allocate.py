@@ -1,9 +1,7 @@
 """The next allocation probabilities, from the responses so far."""
 
 import os
-import secrets
 from functools import partial
-from numbers import Integral
 from typing import Literal
 
 import numpy as np
@@ -15,11 +13,12 @@ from armwise.analysis.longer_fit import longer_fit
 from armwise.analysis.waiting import allocate_waiting, read_waiting
 from armwise.design.design import Design
 from armwise.design.loading import as_design
-from armwise.errors import ArmwiseError
+from armwise.errors import ArmwiseError, whole_number
 from armwise.kernels.arrays import Floats
 from armwise.models.protocol import ConjugateModel, FittedModel
 from armwise.models.tally import tally_of
 from armwise.montecarlo.planning import draws_needed
+from armwise.montecarlo.seeds import chosen_seed
 from armwise.policies.allocator import Allocator
 from armwise.policies.protocol import Evidence, Standing
 from armwise.records.files import Data
@@ -57,9 +56,7 @@ def allocate(
         raise ArmwiseError("--simultaneous needs a --precision to hold for all the arms.")
     if final and rules is None:
         raise ArmwiseError("The design has no [stopping] table, so there is no last look to take.")
-    if seed is not None and not (isinstance(seed, Integral) and seed >= 0):
-        raise ArmwiseError(f"The seed is {seed!r}. Give a whole number that is 0 or more.")
-    seed = secrets.randbits(32) if seed is None else int(seed)
+    seed = chosen_seed(seed)
     rng = np.random.default_rng(seed)
 
     # A gap in a covariate is no reason to refuse a model that reads only the tally.
@@ -108,9 +105,7 @@ def _planned_draws(draws: int | None, precision: float | None, arms: int) -> int
                 f"A precision of {precision:g} needs {draws:,} draws, and the limit is "
                 f"{MAX_DRAWS:,}. Ask for less, or leave it out for exact probabilities."
             )
-    if draws is not None and not (isinstance(draws, Integral) and 1 <= draws <= MAX_DRAWS):
-        raise ArmwiseError(f"The draws are {draws!r}. Give a whole number from 1 to {MAX_DRAWS:,}.")
-    return None if draws is None else int(draws)
+    return None if draws is None else whole_number("draws", draws, 1, MAX_DRAWS)
 
 
 def _probabilities(

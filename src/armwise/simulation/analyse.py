@@ -9,11 +9,12 @@ from armwise.analysis.findings import Analysis
 from armwise.analysis.study_log import read_log
 from armwise.design.design import MAX_PARTICIPANTS, Design
 from armwise.design.loading import as_design
-from armwise.errors import ArmwiseError
+from armwise.errors import ArmwiseError, whole_number
+from armwise.montecarlo.seeds import chosen_seed
 from armwise.records.files import Data
 from armwise.simulation import rerandomisation
-from armwise.simulation.runner import Progress, Runner, whole_number
-from armwise.simulation.simulate import MAX_RUNS, chosen_seed
+from armwise.simulation.runner import Progress, Runner
+from armwise.simulation.simulate import MAX_RUNS
 
 LEVELS = 0.8, 0.999
 

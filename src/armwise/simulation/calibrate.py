@@ -9,17 +9,17 @@ from numbers import Real
 
 from armwise.design.design import Design
 from armwise.design.loading import as_design
-from armwise.errors import ArmwiseError, DesignError
+from armwise.errors import ArmwiseError, DesignError, whole_number
+from armwise.montecarlo.seeds import chosen_seed
 from armwise.simulation.adjustable import Size, Thresholds
 from armwise.simulation.calibration import Calibration
 from armwise.simulation.crossing import Point, Round
 from armwise.simulation.hypotheses import hypotheses
 from armwise.simulation.performance import Performance
-from armwise.simulation.runner import Progress, Runner, whole_number
+from armwise.simulation.runner import Progress, Runner
 from armwise.simulation.simulate import (
     DEFAULT_RUNS,
     MAX_RUNS,
-    chosen_seed,
     listed,
     new_job,
     run_jobs,

@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from armwise.errors import ArmwiseError
+from armwise.errors import whole_number
 from armwise.kernels.arrays import Integers
 from armwise.kernels.lanes import WIDTH
 from armwise.simulation.engine import CANCELLED, STEPS_DONE
@@ -79,19 +79,6 @@ class Runner:
                     yield summary
                 if self.progress is not None:
                     self.progress((done + sum(int(s[STEPS_DONE]) for *_, s in running)) / total)
-
-
-def whole_number(name: str, value: object, lowest: int, highest: int) -> int:
-    """Check an argument of a Python function."""
-    if (
-        isinstance(value, bool)
-        or not isinstance(value, int | np.integer)
-        or not lowest <= value <= highest
-    ):
-        raise ArmwiseError(
-            f"{name} is {value!r}. Give a whole number from {lowest} to {highest:,}."
-        )
-    return int(value)
 
 
 def _run(

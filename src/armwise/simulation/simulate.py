@@ -1,7 +1,6 @@
 """`armwise.simulate`: every policy of a design in every one of its scenarios."""
 
 import os
-import secrets
 from collections.abc import Sequence
 from concurrent.futures import Executor
 from contextlib import closing
@@ -9,11 +8,12 @@ from itertools import islice
 
 from armwise.design.design import Design
 from armwise.design.loading import as_design
-from armwise.errors import ArmwiseError, DesignError, suggest
+from armwise.errors import ArmwiseError, DesignError, suggest, whole_number
+from armwise.montecarlo.seeds import chosen_seed
 from armwise.simulation.job import Job
 from armwise.simulation.performance import Performance
 from armwise.simulation.result import Simulation
-from armwise.simulation.runner import Progress, Runner, Task, whole_number
+from armwise.simulation.runner import Progress, Runner, Task
 from armwise.simulation.summary import merged, summarise
 from armwise.simulation.world import World, build_world
 
@@ -78,10 +78,6 @@ def new_job(design: Design, policy: str, world: World, logged: bool = False) -> 
     from armwise.records.population import read_population
 
     return Job(design, policy, world, logged, read_population(design, policy))
-
-
-def chosen_seed(seed: int | None) -> int:
-    return secrets.randbelow(10**9) if seed is None else whole_number("seed", seed, 0, 2**128)
 
 
 def listed(names: Sequence[str] | None) -> list[str]:

@@ -10,15 +10,15 @@ import numpy as np
 
 from armwise.design.design import Design
 from armwise.design.loading import as_design
-from armwise.errors import ArmwiseError, DesignError, suggest
+from armwise.errors import ArmwiseError, DesignError, suggest, whole_number
 from armwise.kernels.arrays import Flags, Floats
+from armwise.montecarlo.seeds import chosen_seed
 from armwise.simulation.performance import Performance
 from armwise.simulation.racing import BALANCE, REWARD, Goal, Race
-from armwise.simulation.runner import Progress, Runner, whole_number
+from armwise.simulation.runner import Progress, Runner
 from armwise.simulation.simulate import (
     DEFAULT_RUNS,
     MAX_RUNS,
-    chosen_seed,
     new_job,
     run_jobs,
     scenario_names,
