@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from armwise.models.registry import register_model as register_model
     from armwise.montecarlo.planning import draws_needed as draws_needed
     from armwise.policies.kl_ucb import kl_ucb_index as kl_ucb_index
+    from armwise.report.report import Report as Report
     from armwise.simulation.analyse import analyse as analyse
     from armwise.simulation.calibrate import calibrate as calibrate
     from armwise.simulation.calibration import Calibration as Calibration
@@ -41,6 +42,7 @@ _HOMES = {
     "DesignError": "errors",
     "Experiment": "live.experiment",
     "ModelData": "models.own",
+    "Report": "report.report",
     "Simulation": "simulation.result",
     "Tuning": "simulation.tuning",
     "allocate": "analysis.allocate",

@@ -11,6 +11,10 @@ class ArmwiseError(Exception):
 
     exit_code = 2
 
+    def _render_traceback_(self) -> list[str]:
+        """A notebook shows this in place of a traceback through armwise's own code."""
+        return [f"{type(self).__name__}: {self}"]
+
 
 class DesignError(ArmwiseError):
     """A fault in a design, at the dotted `key`."""

@@ -1,10 +1,15 @@
 """What every result can do: print as tables, show in a notebook, and become JSON."""
 
 import html
-import io
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
+
+from armwise.errors import ArmwiseError
+
+_GAP = " " * 3
+_CAPTION = "caption-side:top;text-align:left;font-weight:600"
 
 
 class Table(NamedTuple):
@@ -14,6 +19,17 @@ class Table(NamedTuple):
     columns: Sequence[str]
     rows: Sequence[Sequence[str]]
     labels: int = 1
+
+    def piece(self, start: int, stop: int) -> "Table":
+        """The labels, and the figures in these columns."""
+        head, *body = (
+            [*row[: self.labels], *row[start:stop]] for row in (self.columns, *self.rows)
+        )
+        return Table(self.title + ", continued" * (start > self.labels), head, body, self.labels)
+
+
+class Listing(str):
+    """Text whose lines matter, such as part of a design file."""
 
 
 class Result(ABC):
@@ -38,42 +54,70 @@ class Result(ABC):
         return as_html([*self.blocks(), *self.notices()])
 
 
-def as_text(blocks: Sequence[Table | str]) -> str:
-    """Blocks for a terminal. A table is as wide as it needs, so no figure is ever cut."""
+def check_report_name(file: Path) -> None:
+    """Refuse any name but a web page's."""
+    if file.suffix.lower() not in (".html", ".htm"):
+        raise ArmwiseError(
+            f"A report is a web page. As {file} it would not open, and might replace one of the "
+            "inputs. End its name with .html. For a PDF, print the page from a browser."
+        )
+
+
+def as_text(blocks: Sequence[Table | str], width: int | None = None) -> str:
+    """Blocks for a terminal. No figure is ever cut: a table wider than `width` comes in pieces."""
     return "\n\n".join(
-        printable(block) if isinstance(block, str) else _table_as_text(block) for block in blocks
+        printable(block) if isinstance(block, str) else _table_as_text(block, width)
+        for block in blocks
     )
 
 
 def printable(text: str) -> str:
     """Users' text with the control characters, which a terminal would obey, spelt out."""
+    if text.isprintable():
+        return text
     return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
 
 
-def _table_as_text(table: Table) -> str:
-    import rich.box
-    import rich.console
-    import rich.table
+def _table_as_text(table: Table, width: int | None) -> str:
+    # Rich's own tables take a millisecond a row, and 100 arms give many thousands.
+    from rich.cells import cell_len
 
-    grid = rich.table.Table(box=rich.box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for position, column in enumerate(table.columns):
-        grid.add_column(printable(column), justify="left" if position < table.labels else "right")
-    for row in table.rows:
-        grid.add_row(*map(printable, row))
-    text = io.StringIO()
-    rich.console.Console(
-        file=text, width=100_000, markup=False, emoji=False, color_system=None, force_jupyter=False
-    ).print(grid)
-    lines = [printable(table.title), *text.getvalue().splitlines()]
+    columns, widths = [], []
+    for place, column in enumerate(zip(table.columns, *table.rows, strict=True)):
+        cells = [printable(cell).replace("\n", " ") for cell in column]
+        sizes = [cell_len(cell) for cell in cells]
+        widths.append(widest := max(sizes))
+        pad = str.ljust if place < table.labels else str.rjust
+        columns.append([pad(c, len(c) + widest - n) for c, n in zip(cells, sizes, strict=True)])
+    starts = _piece_starts(widths, table.labels, width)
+    if len(starts) > 1:
+        stops = [*starts[1:], len(columns)]
+        return as_text([table.piece(*span) for span in zip(starts, stops, strict=True)])
+    head, *body = map(_GAP.join, zip(*columns, strict=True))
+    lines = [printable(table.title), head, "─" * cell_len(head), *body]
     return "\n".join(line.rstrip() for line in lines).strip("\n")
+
+
+def _piece_starts(widths: Sequence[int], labels: int, width: int | None) -> list[int]:
+    """Where to cut columns of these widths. Without labels, pieces could not be matched up."""
+    starts = [labels]
+    for place in range(labels + 1, len(widths)) if width and labels else ():
+        shown = [*widths[:labels], *widths[starts[-1] : place + 1]]
+        if width and sum(shown) + len(_GAP) * (len(shown) - 1) > width:
+            starts.append(place)
+    return starts
 
 
 def as_html(blocks: Sequence[Table | str]) -> str:
     """Blocks for a notebook or a page, with all text escaped."""
-    return "\n".join(
-        f"<p>{html.escape(block)}</p>" if isinstance(block, str) else _table_as_html(block)
-        for block in blocks
-    )
+    return "\n".join(map(_block_as_html, blocks))
+
+
+def _block_as_html(block: Table | str) -> str:
+    if isinstance(block, Table):
+        return _table_as_html(block)
+    tag = "pre" if isinstance(block, Listing) else "p"
+    return f"<{tag}>{html.escape(block)}</{tag}>"
 
 
 def _table_as_html(table: Table) -> str:
@@ -88,6 +132,6 @@ def _table_as_html(table: Table) -> str:
 
     body = "\n".join(row("td", cells) for cells in table.rows)
     return (
-        f"<table><caption>{html.escape(table.title)}</caption>\n"
+        f'<table><caption style="{_CAPTION}">{html.escape(table.title)}</caption>\n'
         f"<thead>{row('th', table.columns)}</thead>\n<tbody>{body}</tbody></table>"
     )

@@ -1,5 +1,6 @@
 """What every table of the design file is made of."""
 
+import os
 from collections.abc import Sequence
 from typing import Annotated, Any
 
@@ -49,16 +50,25 @@ class Section(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _refuse_unknown_keys(cls, table: Any) -> Any:
-        for key in table if isinstance(table, dict) else ():
+    def _known_keys_with_plain_values(cls, table: Any) -> Any:
+        if not isinstance(table, dict):
+            return table
+        for key in table:
             if key not in cls.model_fields:
                 raise UnknownKeyError(str(key), suggest(str(key), cls.model_fields))
-        return table
+        return {key: _plain(value) for key, value in table.items()}
 
     def given(self) -> list[str]:
         """The keys that are set to something other than their default."""
         fields = type(self).model_fields
         return [key for key, field in fields.items() if getattr(self, key) != field.default]
+
+
+def _plain(value: Any) -> Any:
+    """A design that is built in code may be given a path, or values from NumPy or pandas."""
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    return value.tolist() if hasattr(value, "tolist") else value
 
 
 class UnknownKeyError(ValueError):

@@ -57,7 +57,12 @@ def test_init_writes_a_design_that_runs_and_never_overwrites_one(command, tmp_pa
 
 @pytest.mark.parametrize(
     "arguments",
-    [["--runs-file", "mturk.csv"], ["--out", "no/report.html"], ["--policy", "eqal"]],
+    [
+        ["--runs-file", "mturk.csv"],
+        ["--out", "no/r.html"],
+        ["--out", "r.pdf"],
+        ["--policy", "eqal"],
+    ],
     ids=str,
 )
 def test_bad_input_exits_with_2_and_loses_nothing(arguments, command, tmp_path):

@@ -4,6 +4,7 @@ import pickle
 import tomllib
 from pathlib import Path
 
+import numpy as np
 import pytest
 import tomli_w
 from hypothesis import given, settings
@@ -94,10 +95,11 @@ def test_a_bad_design_names_the_file_the_key_and_the_mend(key, value, words, tmp
         b"x = " + b"[" * 10**5,
         b"#" * 6_000_000,
         b"self = 1",
+        b"a" + b'.a . "b"' * 10**5 + b" = 1",
         b"",
         None,
     ],
-    ids=["syntax", "encoding", "nesting", "size", "python", "empty", "absent"],
+    ids=["syntax", "encoding", "nesting", "size", "python", "dots", "empty", "absent"],
 )
 def test_an_unreadable_file_gets_a_plain_error(content, tmp_path):
     file = tmp_path / "bad.toml"
@@ -117,6 +119,9 @@ def test_an_unreadable_file_gets_a_plain_error(content, tmp_path):
         ("[policies.my policy]", "without spaces"),
         ("[outcome]\n[outcome]", "only once"),
         ("x = .5", "digit before"),
+        ("x = 0,125", "digit before"),
+        ("x = 1,000", "without commas"),
+        ("x = 10%", "10% is 0.1"),
         ("x = [\n[1, 2]\n[3, 4]]", "comma"),
         ("name = Study", "text in quotes"),
     ],
@@ -133,6 +138,15 @@ def test_a_file_saved_by_notepad_is_the_same_design(newline, tmp_path):
     file.write_text(tomli_w.dumps(GOOD), encoding="utf-8-sig", newline=newline)
     design = armwise.load_design(file)
     assert design.to_dict() == GOOD == pickle.loads(pickle.dumps(design)).to_dict()
+
+
+def test_a_design_built_from_numpy_values_can_be_saved(tmp_path):
+    scenarios = {"s": {"counts": np.ones((2, 3), int)}, "t": {"data": Path("pilot.csv")}}
+    given = {"name": 'a,\n  "b"', "participants": np.int64(12), "scenarios": scenarios}
+    design = armwise.Design(**GOOD | given)
+    (tmp_path / "saved.toml").write_text(design.to_toml())
+    assert armwise.load_design(tmp_path / "saved.toml").to_dict() == design.to_dict()
+    assert design.scenarios["s"].counts == [[1, 1, 1]] * 2
 
 
 def test_settings_that_need_the_truth_are_refused_outside_a_simulation():

@@ -180,3 +180,31 @@ def test_the_command(command, pytestconfig, tmp_path):
     assert "data:image/svg+xml" in (tmp_path / "tuning.html").read_text()
     refused = command("tune", example, "--vary", "prior")
     assert (refused.returncode, "like prior=1,10,250" in refused.stderr) == (2, True)
+
+
+def test_power_is_judged_only_where_one_arm_is_best():
+    """Where two arms tie for best, power is 0 at every setting, which would decide nothing."""
+    design = armwise.Design(
+        arms=list("abc"),
+        participants=90,
+        outcome={"type": "binary"},
+        policies={"p": {"type": "uniform"}},
+        scenarios={"one": {"rates": [0.2, 0.2, 0.9]}, "two": {"rates": [0.2, 0.9, 0.9]}},
+        stopping={"looks": [90], "superiority": 0.95},
+    )
+    found = armwise.tune(design, {"burn_in": [0, 9]}, 100, 1, reward_measure="power", min_balance=0)
+    assert found.reward.value > 0.9
+
+
+def test_a_search_that_is_too_large_is_refused_before_it_starts():
+    design = armwise.Design(
+        arms=[f"arm {k}" for k in range(100)],
+        participants=10,
+        outcome={"type": "binary"},
+        policies={"p": {"type": "uniform"}},
+        scenarios={f"s{k}": {"rates": [0.6] + [0.5] * 99} for k in range(300)},
+    )
+    with pytest.raises(armwise.ArmwiseError, match="210,000 simulations"):
+        armwise.tune(design, {"batch_size": range(1, 701)})
+    with pytest.raises(armwise.ArmwiseError, match="would not fit in memory"):
+        armwise.tune(design, {"batch_size": [1]}, runs=10**7)

@@ -1,6 +1,7 @@
 """Options and output that the commands share."""
 
 import json
+import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,7 +11,7 @@ from typing import Annotated
 import typer
 
 from armwise.errors import ArmwiseError
-from armwise.results import Result, as_text, printable
+from armwise.results import Result, as_text, check_report_name, printable
 
 DesignFile = Annotated[Path, typer.Argument(metavar="DESIGN", help="The design file (TOML).")]
 DataFile = Annotated[
@@ -23,7 +24,18 @@ Seed = Annotated[
     int | None, typer.Option(min=0, help="Repeats a result. Without it, one is chosen and shown.")
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object, not tables.")]
-ReportFile = Annotated[Path | None, typer.Option("--out", help="Write a report to this HTML file.")]
+
+
+def _report_file(file: Path | None) -> Path | None:
+    if file is not None:
+        check_report_name(file)
+    return file
+
+
+ReportFile = Annotated[
+    Path | None,
+    typer.Option("--out", callback=_report_file, help="Write a report to this HTML file."),
+]
 
 
 def notify(notice: str) -> None:
@@ -34,7 +46,11 @@ def show(result: Result, as_json: bool) -> None:
     """The result on standard output, and its notices on standard error."""
     for notice in result.notices():
         notify(notice)
-    print(json.dumps(result.to_dict(), allow_nan=False) if as_json else as_text(result.blocks()))
+    if as_json:
+        print(json.dumps(result.to_dict(), allow_nan=False))
+    else:
+        width = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
+        print(as_text(result.blocks(), width))
 
 
 def check_output(path: Path | None, *inputs: Path) -> None:

@@ -1,6 +1,7 @@
 """The design: one description of a study for simulating, running and analysing it."""
 
 import dataclasses
+import re
 from pathlib import Path
 from typing import Annotated, Any, cast
 
@@ -22,6 +23,7 @@ from armwise.policies.allocator import Allocator
 from armwise.policies.settings import PolicySettings
 from armwise.policies.stopping import StoppingRules
 from armwise.policies.stopping_settings import StoppingSettings
+from armwise.results import Listing, as_html
 from armwise.schema import Name, Section, Text
 
 MAX_ARMS = 100
@@ -120,6 +122,18 @@ class Design(Section):
     def to_dict(self) -> dict[str, Any]:
         """The keys that were set, as in the file. `Design(**design.to_dict())` is the same study."""
         return self.model_dump(exclude_unset=True, exclude_none=True)
+
+    def to_toml(self) -> str:
+        """The text of a design file. Its paths are as they were given."""
+        import tomli_w
+
+        tables = self.to_dict()
+        tables["policies"] = {k: {"type": v["type"]} | v for k, v in tables["policies"].items()}
+        # Each list goes on one line. Text is safe from this: its line breaks are written as escapes.
+        return re.sub(r",\n +", ", ", re.sub(r"(?<=\[)\n +|,\n *(?=\])", "", tomli_w.dumps(tables)))
+
+    def _repr_html_(self) -> str:
+        return as_html([Listing(self.to_toml())])
 
     def replace(self, **tables: Any) -> "Design":
         """A checked copy with these top-level keys changed."""

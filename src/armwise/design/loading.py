@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import tomllib
 from pathlib import Path
 
@@ -10,6 +11,8 @@ from armwise.design.messages import syntax_problem
 from armwise.errors import DesignError, within
 
 MAX_DESIGN_BYTES = 5_000_000
+# The parser's time and memory grow with the square of a dotted key's parts.
+_LONG_KEY = re.compile(r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){32}""")
 
 
 def load_design(path: str | os.PathLike[str]) -> Design:
@@ -27,6 +30,8 @@ def load_design(path: str | os.PathLike[str]) -> Design:
             raise DesignError("", f"{error.strerror}. `armwise init` writes a design.") from None
         except UnicodeDecodeError:
             raise DesignError("", f"this is not UTF-8 text. Save it as UTF-8.{order}") from None
+        if _LONG_KEY.search(text):
+            raise DesignError("", f"a key has over 32 dotted parts, which no design needs.{order}")
         try:
             tables = tomllib.loads(text)
         except (ValueError, RecursionError) as error:

@@ -33,7 +33,9 @@ _SLIPS = {
     r'"[^"]*\\': "Write a path with / between its folders.",
     r"^\s*\[[\w.]+ [\w ]+\]": "Write a table's name without spaces, as in [policies.my_policy].",
     r"^\s*\[[\w.]+\]": "Each table can appear only once. Join the two, or rename one.",
-    r"(?<!\d)\.\d|= *\d+,\d|%": "Write a number as in 0.5, with a point and a digit before it.",
+    r"= *[1-9]\d{0,2}([, ]\d{3})+\b": "Write a number without commas or spaces, as in 1000.",
+    r"\d *%": "Write a percentage as a fraction: 10% is 0.1.",
+    r"(?<!\d)\.\d|= *\d+,\d": "Write a number as in 0.5, with a point and a digit before it.",
     r"[\[\]]": "Put a comma between the entries of a list, and after each of its rows.",
     r"": "Write each key once, as key = value, with text in quotes.",
 }

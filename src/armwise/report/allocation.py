@@ -4,7 +4,7 @@ import numpy as np
 
 from armwise.analysis import allocation_text
 from armwise.analysis.allocation import Allocation
-from armwise.report.charts import COLOURS, Chart, chart, drawing
+from armwise.report.charts import COLOURS, Chart, chart, drawing, short
 from armwise.report.page import page
 
 
@@ -28,7 +28,7 @@ def _arms_chart(result: Allocation) -> Chart:
         means, shares = figure.subplots(1, 2, sharey=True)
         means.hlines(places, *beliefs.summaries.interval.T, color=COLOURS[0])
         means.plot(beliefs.summaries.mean, places, "o", color=COLOURS[0])
-        means.set_yticks(places, [name[:40] + "…" * (len(name) > 40) for name in names])
+        means.set_yticks(places, [short(name, 40) for name in names])
         means.set(title="Posterior mean and 95% credible interval", ylim=(len(names) - 0.5, -0.5))
         shares.barh(places - 0.18, beliefs.probability_best, 0.34, label="P(best)")
         shares.barh(places + 0.18, result.probabilities, 0.34, label="allocation")

@@ -9,7 +9,7 @@ from armwise.analysis.chronology import assignment_order
 from armwise.analysis.findings import Analysis
 from armwise.analysis.methods_text import level_text
 from armwise.kernels.arrays import Floats
-from armwise.report.charts import COLOURS, Chart, chart, drawing, line_style
+from armwise.report.charts import COLOURS, Chart, chart, drawing, line_style, short
 
 _MOST_CONTRASTS = 45
 _MOST_POINTS = 500
@@ -17,11 +17,9 @@ _MOST_KEYS = 12  # in a legend
 
 
 def forest(result: Analysis) -> Chart:
-    found, arms = result.estimates, [_short(arm) for arm in result.design.arms]
+    found, arms = result.estimates, [short(arm, 40) for arm in result.design.arms]
     shown = np.sort(np.argsort(result.p_values, kind="stable")[:_MOST_CONTRASTS])
-    names = [
-        f"{_short(result.pairs[at][0], 24)} − {_short(result.pairs[at][1], 24)}" for at in shown
-    ]
+    names = [f"{short(result.pairs[at][0], 24)} − {short(result.pairs[at][1], 24)}" for at in shown]
     heights = [0.5 + len(arms), 0.5 + len(names)]
     with drawing(height=1.5 + 0.3 * sum(heights)) as figure:
         means, differences = figure.subplots(2, height_ratios=heights)
@@ -53,7 +51,7 @@ def outcomes(result: Analysis) -> Chart:
             for at, label in enumerate(outcome.labels or map(str, outcome.codes)):
                 bars = axes.barh(places, shares[:, at], left=starts[:, at], color=colours[at])
                 if at % step == 0:
-                    bars.set_label(" " + _short(label, 26))  # a leading underscore would hide it
+                    bars.set_label(" " + short(label, 26))  # a leading underscore would hide it
             axes.set_xlim(0, 1)
             axes.xaxis.set_major_formatter(PercentFormatter(1))
             figure.legend(loc="outside lower center", ncols=4 if outcome.labels else _MOST_KEYS)
@@ -66,7 +64,8 @@ def outcomes(result: Analysis) -> Chart:
             )
             caption = "Each arm's outcomes as observed: the range, the quartiles and the median."
         labels = [
-            f"{_short(arm)} ({count:,})" for arm, count in zip(arms, result.observed, strict=True)
+            f"{short(arm, 40)} ({count:,})"
+            for arm, count in zip(arms, result.observed, strict=True)
         ]
         axes.set_yticks(places, labels)
         axes.set_ylim(len(arms) - 0.5, -0.5)
@@ -90,7 +89,7 @@ def allocation(result: Analysis) -> Chart:
             axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
             axes.locator_params(axis="x", nbins=5, integer=True)
         if len(arms) <= _MOST_KEYS:
-            figure.legend(lines, [_short(arm) for arm in arms], loc="outside right upper")
+            figure.legend(lines, [short(arm) for arm in arms], loc="outside right upper")
         return chart(
             figure, f"The {log.source} probabilities, and the arms that were drawn from them."
         )
@@ -105,7 +104,3 @@ def _intervals(axes: Axes, names: list[str], estimates: Floats, limits: Floats) 
     ]
     axes.set_yticks(places, labels)
     axes.set_ylim(len(names) - 0.4, -0.6)
-
-
-def _short(name: str, most: int = 40) -> str:
-    return name[:most] + "…" * (len(name) > most)

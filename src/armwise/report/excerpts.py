@@ -16,12 +16,8 @@ def fitted(part: Part) -> list[Part]:
     labels, figures = part.labels, len(part.columns) - part.labels
     starts = range(labels, labels + max(figures, 1), MOST_COLUMNS)
     rows = part.rows[: MOST_ROWS // len(starts)]
-    pieces: list[Part] = []
-    for start in starts:
-        head, *body = (
-            [*row[:labels], *row[start : start + MOST_COLUMNS]] for row in (part.columns, *rows)
-        )
-        pieces.append(Table(part.title + ", continued" * (start > labels), head, body, labels))
+    kept = part._replace(rows=rows)
+    pieces: list[Part] = [kept.piece(start, start + MOST_COLUMNS) for start in starts]
     if len(rows) < len(part.rows):
         pieces.append(
             f"These are the first {len(rows):,} of {len(part.rows):,} rows. The command's own "
@@ -38,8 +34,3 @@ def left_out(what: str, shown: int, names: Sequence[str], option: str) -> list[P
         f"This section shows the first {shown:,} of {len(names):,} {what}. To see others, "
         f"simulate them with {option} and the same seed."
     ]
-
-
-def short(name: str, length: int = 28) -> str:
-    """A name that fits in a chart."""
-    return name if len(name) <= length else f"{name[: length - 9]}…{name[-8:]}"

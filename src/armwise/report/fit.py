@@ -9,9 +9,9 @@ from armwise.design.design import Design
 from armwise.kernels.arrays import Floats
 from armwise.models.protocol import Fit
 from armwise.models.study import Observations
-from armwise.report.charts import COLOURS, Chart, chart, drawing, line_style
+from armwise.report.charts import COLOURS, Chart, chart, drawing, line_style, short
 from armwise.report.page import Heading, Part, page
-from armwise.report.panels import panels, short
+from armwise.report.panels import panels
 from armwise.report.predictive import predictive_checks
 from armwise.results import Table
 

@@ -16,13 +16,7 @@ class Heading(NamedTuple):
     level: int = 2
 
 
-class Listing(NamedTuple):
-    """Text to show as it was typed, such as a design file."""
-
-    text: str
-
-
-Part = Heading | str | Table | Chart | Listing
+Part = Heading | str | Table | Chart
 
 TEMPLATES = jinja2.Environment(loader=jinja2.PackageLoader("armwise.report"), autoescape=True)
 TEMPLATES.filters["as_html"] = lambda block: Markup(as_html([block]))

@@ -9,7 +9,6 @@ from matplotlib.figure import Figure
 from armwise.report.charts import drawing
 
 _COLUMNS = 3
-_LONGEST_NAME = 32
 
 
 @contextmanager
@@ -20,7 +19,3 @@ def panels(count: int, height: float) -> Iterator[tuple[Figure, list[Axes]]]:
     with drawing(height=0.3 + rows * height) as figure:
         grid = figure.add_gridspec(rows, columns)
         yield figure, [figure.add_subplot(grid[divmod(place, columns)]) for place in range(count)]
-
-
-def short(name: str) -> str:
-    return name[:_LONGEST_NAME] + "…" * (len(name) > _LONGEST_NAME)

@@ -9,9 +9,9 @@ from armwise.design.design import Design
 from armwise.kernels.arrays import Floats
 from armwise.models.protocol import Fit
 from armwise.models.study import Observations
-from armwise.report.charts import COLOURS, Chart, chart
+from armwise.report.charts import COLOURS, Chart, chart, short
 from armwise.report.page import Part
-from armwise.report.panels import panels, short
+from armwise.report.panels import panels
 from armwise.results import Table
 
 _REPLICATES = 400

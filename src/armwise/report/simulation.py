@@ -2,26 +2,20 @@
 
 import math
 import platform
-import re
 import shlex
 from importlib.metadata import version
 
-import tomli_w
-
 from armwise.report.excerpts import fitted
-from armwise.report.page import Heading, Listing, Part, page
+from armwise.report.page import Heading, Part, page
 from armwise.report.simulation_charts import allocation_charts
 from armwise.report.simulation_words import design_parts, scenario_parts
 from armwise.report.trial import DEFINITIONS, conclusions, stopping_parts
 from armwise.report.trial_examples import example_parts
+from armwise.results import Listing
 from armwise.simulation.result import Simulation
+from armwise.simulation.set_results import shown_in_full
 from armwise.simulation.simulate import scenario_names
 from armwise.simulation.tables import stopping_tables
-
-_REGRET = (
-    "Regret is what participants lose, in all, by not being on the best arm: the sum of the gaps "
-    "between the true means of the best arm and of the assigned one."
-)
 
 
 def simulation_report(study: Simulation) -> str:
@@ -30,14 +24,14 @@ def simulation_report(study: Simulation) -> str:
     opening, *blocks = study.blocks()
     sections = {"Design": design_parts(study), "Scenarios": scenario_parts(study)}
     if design.stopping is None:
-        sections["Results"] = [*blocks, _REGRET]
+        sections["Results"] = [*blocks]
     else:
-        first = stopping_tables(study.results, design.arms)
+        first = stopping_tables(shown_in_full(design, study.results), design)
         blocks.sort(key=lambda block: block not in first)
         sections = {
             "Summary": conclusions(study),
             **sections,
-            "Operating characteristics": [*DEFINITIONS, _REGRET, *blocks],
+            "Operating characteristics": [*DEFINITIONS, *blocks],
             "Stopping and sample size": stopping_parts(study),
             "Example trials": example_parts(study),
         }
@@ -69,10 +63,5 @@ def _provenance(study: Simulation) -> list[Part]:
         "With those, on the same kind of processor, this command repeats every figure:",
         Listing(shlex.join(line)),
         "The design file:",
-        Listing(_lists_on_one_line(tomli_w.dumps(design.to_dict()))),
+        Listing(design.to_toml()),
     ]
-
-
-def _lists_on_one_line(toml: str) -> str:
-    """Text in the design is safe from this, as its own line breaks are written as escapes."""
-    return re.sub(r",\n +", ", ", re.sub(r"(?<=\[)\n +|,\n *(?=\])", "", toml))

@@ -1,6 +1,7 @@
 """Charts of regret and of the arms' shares. Each policy keeps one colour throughout a report."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,17 +12,18 @@ from matplotlib.ticker import PercentFormatter
 from numpy.typing import ArrayLike
 
 from armwise.kernels.arrays import Floats
-from armwise.report.charts import Chart, chart, drawing, line_style
-from armwise.report.excerpts import left_out, short
+from armwise.report.charts import Chart, chart, drawing, line_style, short
+from armwise.report.excerpts import left_out
 from armwise.report.page import Part
 from armwise.report.simulation_words import by_scenario
 from armwise.simulation.performance import HISTOGRAM_BINS, Performance
 from armwise.simulation.result import Simulation
 
-_MOST_POLICIES = 12
+MOST_POLICIES = 12
 _POLICIES_AT_ONCE = 4  # more bands than this hide each other
 _MOST_ARMS = 4
-_MOST_PANELS = 48  # a panel takes about a twentieth of a second to draw
+_KEYS_IN_A_ROW = 4
+_MOST_PANELS = 48  # a panel takes about a thirtieth of a second to draw
 
 
 class Overlay(NamedTuple):
@@ -35,16 +37,26 @@ class Overlay(NamedTuple):
         legend(figure, [result.policy for result in self.results], self.styles)
 
 
+@contextmanager
+def policy_drawing(height: float, keys: int) -> Iterator[Figure]:
+    """A figure for small panels with short labels, above a legend of so many keys."""
+    with drawing(height=height, fit=False) as figure:
+        below = 0.55 + 0.22 * -(-keys // _KEYS_IN_A_ROW)  # inches
+        figure.subplots_adjust(0.075, below / height, 0.975, 1 - 0.3 / height, 0.34, 0.5)
+        yield figure
+
+
 def legend(figure: Figure, names: Sequence[str], styles: Sequence[dict[str, Any]]) -> None:
     lines = [Line2D([], [], **style) for style in styles]
-    figure.legend(lines, map(short, names), loc="outside lower center", ncols=min(len(names), 4))
+    place: Any = "outside lower center" if figure.get_layout_engine() else "lower center"
+    figure.legend(lines, [short(name, 24) for name in names], loc=place, ncols=_KEYS_IN_A_ROW)
 
 
 def overlays(study: Simulation, panels: int) -> tuple[list[Overlay], list[Part]]:
     """As many charts of so many panels as a report has room for, and notes on the rest."""
     scenarios = by_scenario(study)
     policies = [result.policy for result in next(iter(scenarios.values()))]
-    shown = np.arange(min(len(policies), _MOST_POLICIES))
+    shown = np.arange(min(len(policies), MOST_POLICIES))
     groups = np.array_split(shown, -(-len(shown) // _POLICIES_AT_ONCE))
     room = min(8, max(2, _MOST_PANELS // (panels * len(groups))))
     found = [
@@ -53,7 +65,7 @@ def overlays(study: Simulation, panels: int) -> tuple[list[Overlay], list[Part]]
         for group in groups
     ]
     notes = left_out("scenarios", room, list(scenarios), "--scenario")
-    return found, notes + left_out("policies", _MOST_POLICIES, policies, "--policy")
+    return found, notes + left_out("policies", MOST_POLICIES, policies, "--policy")
 
 
 def allocation_charts(study: Simulation) -> list[Part]:
@@ -78,7 +90,7 @@ def allocation_charts(study: Simulation) -> list[Part]:
 def overview(study: Simulation, titles: dict[str, str]) -> Chart:
     """Metrics in every scenario, for a design with too many to chart one by one."""
     scenarios = by_scenario(study)
-    names, policies = list(scenarios), list(zip(*scenarios.values(), strict=True))[:_MOST_POLICIES]
+    names, policies = list(scenarios), list(zip(*scenarios.values(), strict=True))[:MOST_POLICIES]
     styles = [
         line_style(k) | {"marker": "os"[k // 7], "markersize": 3} for k in range(len(policies))
     ]
@@ -98,15 +110,17 @@ def overview(study: Simulation, titles: dict[str, str]) -> Chart:
 def _allocation_chart(overlay: Overlay, count: int) -> Chart:
     job = overlay.results[0].job
     ranked = np.argsort(-job.design.outcome.sign * job.world.means, kind="stable").tolist()
-    arms = [0] if count == 1 else sorted([*ranked[: count - 1], ranked[-1]])
-    with drawing(height=3.0 if count == 1 else 4.6) as figure:
+    arms = ranked[:1] if count == 1 else sorted([*ranked[: count - 1], ranked[-1]])
+    with policy_drawing(3.0 if count == 1 else 4.6, len(overlay.results)) as figure:
         shares, finals = [f"share{k}" for k in arms], [f"final{k}" for k in arms]
         rows: Any = [shares + finals] if count == 1 else [shares, finals]
         panels = figure.subplot_mosaic([["regret", *row] for row in rows])
-        _paths(panels["regret"], overlay, "regret")
         panels["regret"].set(title="Regret")
-        if panels["regret"].dataLim.y1 == 0:
-            panels["regret"].set_ylim(-0.05, 1)
+        if any(result.paths["regret"]["value"].any() for result in overlay.results):
+            _paths(panels["regret"], overlay, "regret")
+        else:
+            panels["regret"].set_axis_off()
+            panels["regret"].text(0.5, 0.5, "None in any study", ha="center", color="grey")
         zoom = _zoom(overlay, arms)
         for arm, share, final in zip(arms, shares, finals, strict=True):
             name = job.design.arms[arm]

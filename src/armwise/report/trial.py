@@ -3,15 +3,22 @@
 import numpy as np
 from matplotlib.ticker import PercentFormatter
 
-from armwise.report.charts import Chart, chart, drawing
+from armwise.report.charts import Chart, chart
 from armwise.report.excerpts import left_out
 from armwise.report.page import Part
-from armwise.report.simulation_charts import Overlay, histogram, overlays, overview
+from armwise.report.simulation_charts import (
+    MOST_POLICIES,
+    Overlay,
+    histogram,
+    overlays,
+    overview,
+    policy_drawing,
+)
 from armwise.report.simulation_words import by_scenario
 from armwise.simulation.hypotheses import is_alternative, is_null
-from armwise.simulation.performance import STOP_NAMES, Performance
+from armwise.simulation.performance import Performance
 from armwise.simulation.result import Simulation
-from armwise.simulation.tables import looks_table
+from armwise.simulation.tables import looks_table, possible_stops
 
 DEFINITIONS = (
     "A type I error is any finding of superiority over an arm that is truly as good. Power is the "
@@ -22,7 +29,6 @@ DEFINITIONS = (
     "are those of each arm's plain sample mean and t interval, which make no allowance for the "
     "adaptation. They use every outcome that arrives, before or after the stop.",
 )
-_MOST_POLICIES = 12
 _MOST_LOOK_TABLES = 12
 _MOST_LOOKS = 25
 _SIZE_BINS = 20
@@ -31,12 +37,12 @@ _SIZE_BINS = 20
 def conclusions(study: Simulation) -> list[Part]:
     """The range of each policy's main characteristics over the scenarios."""
     policies = list(zip(*by_scenario(study).values(), strict=True))
-    parts: list[Part] = [_conclusion(list(results)) for results in policies[:_MOST_POLICIES]]
+    parts: list[Part] = [_conclusion(list(results)) for results in policies[:MOST_POLICIES]]
     return [
         *parts,
         "These figures hold for the scenarios that were simulated. Other response rates, delays, "
         "missing outcomes or drift can change them.",
-        *left_out("policies", _MOST_POLICIES, [r[0].policy for r in policies], "--policy"),
+        *left_out("policies", MOST_POLICIES, [r[0].policy for r in policies], "--policy"),
     ]
 
 
@@ -85,10 +91,8 @@ def stopping_parts(study: Simulation) -> list[Part]:
 
 def _stopping_chart(overlay: Overlay) -> Chart:
     design = overlay.results[0].job.design
-    rules = [
-        name for name in STOP_NAMES if name == "superiority" or getattr(design.stopping, name, None)
-    ]
-    with drawing(height=3.0) as figure:
+    rules = [name for name in possible_stops(design) if name != "max"]
+    with policy_drawing(3.0, len(overlay.results)) as figure:
         *panels, sizes = figure.subplots(1, len(rules) + 1)
         for axes, rule in zip(panels, rules, strict=True):
             for result, style in zip(overlay.results, overlay.styles, strict=True):

@@ -8,10 +8,9 @@ import numpy as np
 from armwise.kernels.lanes import WIDTH
 from armwise.models.tally import MEAN, WEIGHT, moments
 from armwise.policies import look
-from armwise.report.charts import Chart, chart, drawing, line_style
-from armwise.report.excerpts import short
+from armwise.report.charts import Chart, chart, line_style, short
 from armwise.report.page import Heading, Part
-from armwise.report.simulation_charts import legend
+from armwise.report.simulation_charts import legend, policy_drawing
 from armwise.report.simulation_words import by_scenario
 from armwise.results import Table
 from armwise.simulation.job import Chunk
@@ -110,7 +109,7 @@ def _enrolment_chart(examples: list[Example]) -> Chart:
     if len(arms) > _MOST_ARMS:
         styles = [{"color": "grey", "linewidth": 0.6}] * len(arms)
     rows = 1 + (len(examples) > 3)
-    with drawing(height=0.6 + 2.2 * rows) as figure:
+    with policy_drawing(0.6 + 2.2 * rows, len(arms) * (len(arms) <= _MOST_ARMS)) as figure:
         for number, example in enumerate(examples, 1):
             result, run = example
             axes = figure.add_subplot(rows, -(-len(examples) // rows), number)

@@ -5,9 +5,9 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
 from armwise.kernels.arrays import Floats
-from armwise.report.charts import COLOURS, Chart, chart, drawing
-from armwise.report.excerpts import fitted, short
-from armwise.report.page import Heading, Listing, Part, page
+from armwise.report.charts import COLOURS, Chart, chart, drawing, short
+from armwise.report.excerpts import fitted
+from armwise.report.page import Heading, Part, page
 from armwise.simulation.racing import BALANCE, REWARD
 from armwise.simulation.tune_settings import label, shown
 from armwise.simulation.tuning import Tried, Tuning
@@ -19,7 +19,7 @@ _LABEL_ROOM = np.array([0.13, 0.05])  # of the chart's width and height
 
 def tuning_report(tuning: Tuning) -> str:
     """The page's HTML."""
-    opening, _, verdict, confirmation, advice, _ = tuning.blocks()
+    opening, _, verdict, confirmation, advice, lines = tuning.blocks()
     parts: list[Part] = [
         opening,
         *tuning.notices(),
@@ -28,7 +28,7 @@ def tuning_report(tuning: Tuning) -> str:
         frontier_chart(tuning) if tuning.balance else _reward_chart(tuning),
         confirmation,
         advice,
-        Listing(tuning.lines),
+        lines,
         Heading("The search"),
         "A setting got more runs only while it could still win, so those with fewer are less "
         f"precise. The search took {tuning.simulated:,} simulated studies.",

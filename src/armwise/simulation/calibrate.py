@@ -15,6 +15,7 @@ from armwise.simulation.adjustable import Size, Thresholds
 from armwise.simulation.calibration import Calibration
 from armwise.simulation.crossing import Point, Round
 from armwise.simulation.hypotheses import hypotheses
+from armwise.simulation.notebook import with_progress_bar
 from armwise.simulation.performance import Performance
 from armwise.simulation.runner import Progress, Runner
 from armwise.simulation.simulate import (
@@ -31,6 +32,7 @@ DEFAULT_TYPE_I_ERROR = 0.05
 _FEWEST_EVENTS = 5
 
 
+@with_progress_bar
 def calibrate(
     design: Design | str | os.PathLike[str],
     type_i_error: float | None = None,

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from armwise.design.design import Design
-from armwise.results import Result, Table
+from armwise.results import Listing, Result, Table
 from armwise.simulation.averages import Metric
 from armwise.simulation.performance import Performance
 
@@ -90,23 +90,26 @@ class Calibration(Result):
         error, power, runs = self.target_type_i_error, self.target_power, self.run_count
         aims = [f"a type I error of {100 * error:g}%"] if error else []
         aims += [f"a power of {100 * power:g}%"] if power else []
+        kinds = [
+            ("type_i_error", "type I error (%)", self.nulls),
+            *[("power", "power (%)", self.alternatives)] * bool(self.alternatives),
+        ]
         rows = [
             [
                 r.scenario,
-                r.metrics["type_i_error"].percent(runs) if r.scenario in self.nulls else "–",
-                r.metrics["power"].percent(runs) if r.scenario in self.alternatives else "–",
+                *(r.metrics[k].percent(runs) if r.scenario in own else "–" for k, _, own in kinds),
                 str(r.metrics["participants"]),
             ]
             for r in self.results
         ]
-        columns = ["scenario", "type I error (%)", "power (%)", "mean sample size"]
+        columns = ["scenario", *(heading for _, heading, _ in kinds), "mean sample size"]
         title = f"On {runs:,} fresh runs (seed {self.seed + 1}), ± the Monte Carlo standard error"
         return [
             f'{self.design.name}: policy "{self.policy}" calibrated to {" and ".join(aims)}, on '
             f"{runs:,} runs with seed {self.seed}.",
             Table(title, columns, rows),
             "Put these lines in the design, in place of those with the same keys:",
-            self.lines,
+            Listing(self.lines),
         ]
 
     def notices(self) -> list[str]:

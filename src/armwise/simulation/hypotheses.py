@@ -3,8 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from armwise.design.design import Design
 from armwise.errors import ArmwiseError
+from armwise.kernels.arrays import Flags
 from armwise.simulation.summary import as_good
 from armwise.simulation.world import World
 
@@ -14,15 +17,25 @@ class Hypotheses(NamedTuple):
     alternatives: list[str]
 
 
+def best_arms(world: World) -> Flags:
+    return np.asarray(as_good(world).all(axis=1))
+
+
 def is_null(world: World) -> bool:
     """Whether arms tie for best, or one ties with the control."""
     good, control = as_good(world), world.study.control
     ties_control = control is not None and (good[control] & good[:, control]).sum() > 1
-    return bool(good.all(axis=1).sum() > 1 or ties_control)
+    return bool(best_arms(world).sum() > 1 or ties_control)
 
 
 def is_alternative(world: World) -> bool:
-    return bool(as_good(world).all(axis=1).sum() == 1)
+    return bool(best_arms(world).sum() == 1)
+
+
+def has_power(world: World) -> bool:
+    """Whether there is a benefit to find: one arm is best, and it is not the control."""
+    control = world.study.control
+    return is_alternative(world) and (control is None or not best_arms(world)[control])
 
 
 def hypotheses(
@@ -46,7 +59,7 @@ def hypotheses(
             "scenario with the difference that the study should find."
         )
     control = design.study.control
-    unharmed = [n for n in alternatives if control is None or not as_good(worlds[n])[control].all()]
+    unharmed = [name for name in alternatives if has_power(worlds[name])]
     found = Hypotheses(
         [name for name in named if name in nulls] or nulls,
         [name for name in named if name in alternatives] or unharmed,

@@ -73,18 +73,17 @@ class Simulation(Result):
 
     def blocks(self) -> list[Table | str]:
         design, results = self.design, shown_in_full(self.design, self.results)
-        # Of two arms, the second's share is the rest.
-        arms = design.arms[:1] if len(design.arms) == 2 else design.arms
         shown: list[Table | str] = [
             f"{design.name}: {self.run_count:,} simulated studies of "
             f"{'up to ' * (design.stopping is not None)}{design.participants:,} participants, "
             f"seed {self.seed}.\nAfter ± comes the Monte Carlo standard error.",
             *(f'"{name}" is simulated with {how}.' for name, how in self.approximations.items()),
             tables.participants_table(results),
-            tables.shares_table(results, arms),
+            tables.REGRET,
+            tables.shares_table(results, design.arms),
         ]
         if design.stopping is not None:
-            shown += tables.stopping_tables(results, design.arms)
+            shown += tables.stopping_tables(results, design)
             shown.append(tables.estimates_table(results, design.arms))
         if self.results[0].job.logged:
             from armwise.simulation import planned_analysis

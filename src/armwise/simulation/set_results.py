@@ -8,7 +8,7 @@ import numpy as np
 from armwise.design.design import Design
 from armwise.results import Table
 from armwise.simulation.performance import Performance
-from armwise.simulation.tradeoff import BALANCES, REWARDS, Measure, has_tie, has_worse_arm
+from armwise.simulation.tradeoff import BALANCES, REWARDS, Measure, has_tie
 
 _FEW = 5
 _PERCENTILES = {"lowest": 0, "5%": 5, "median": 50, "95%": 95, "highest": 100}
@@ -81,12 +81,9 @@ def _by_set(design: Design, results: Sequence[Performance]) -> dict[str, Members
 
 def _measures(result: Performance) -> list[Measure]:
     world, stops = result.job.world, result.job.design.stopping is not None
-    errors = Measure("type_i_error", "", lambda found: found.metrics["type_i_error"])
-    return [
-        *[BALANCES["within_40_60"], *[errors] * stops] * has_tie(world),
-        *[REWARDS["regret"], REWARDS["best_arm_share"], *[REWARDS["power"]] * stops]
-        * has_worse_arm(world),
-    ]
+    errors = Measure("type_i_error", "", lambda found: found.metrics["type_i_error"], has_tie)
+    rewards = [REWARDS["regret"], REWARDS["best_arm_share"], *[REWARDS["power"]] * stops]
+    return [m for m in (BALANCES["within_40_60"], *[errors] * stops, *rewards) if m.applies(world)]
 
 
 def _shapes_table(design: Design, name: str, members: Members) -> Table:

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 import tomli_w
 
 from armwise.design.design import Design
-from armwise.results import Result, Table
+from armwise.results import Listing, Result, Table
 from armwise.simulation.averages import Metric
 from armwise.simulation.performance import Performance
 from armwise.simulation.racing import AXES, BALANCE, MARGIN, REWARD, Goal, Standings
-from armwise.simulation.tradeoff import Measure, has_tie, has_worse_arm
+from armwise.simulation.tradeoff import Measure
 from armwise.simulation.tune_settings import Candidate, label, shown
 
 AXIS_NAMES = ("balance", "reward")
@@ -30,8 +30,9 @@ class Confirmed(NamedTuple):
 
     @classmethod
     def of(cls, result: Performance, measures: Sequence[Measure]) -> "Confirmed":
-        counts = has_tie(result.job.world), has_worse_arm(result.job.world)
-        figures = tuple(measures[axis].of(result) if counts[axis] else None for axis in AXES)
+        figures = tuple(
+            one.of(result) if one.applies(result.job.world) else None for one in measures
+        )
         names = [name for name in ("regret", "type_i_error") if name in result.metrics]
         return cls(result.scenario, figures, {name: result.metrics[name] for name in names})
 
@@ -165,7 +166,7 @@ class Tuning(Result):
             f"{verdict} {label(self.settings)}.",
             self._confirmation_table(),
             "Put this table in the design, in place of the policy's own:",
-            self.lines,
+            Listing(self.lines),
         ]
 
     def settings_table(self, listed: Sequence[Tried]) -> Table:

@@ -1,0 +1,42 @@
+"""`armwise.Report`: the page that a command's `--out` writes, from Python."""
+
+import os
+from importlib import import_module
+from pathlib import Path
+
+from armwise.errors import ArmwiseError
+from armwise.results import Result, check_report_name
+
+_KINDS = ("allocation", "analysis", "simulation", "tuning")
+
+
+class Report:
+    """The charts, tables and words for a result of `simulate`, `tune`, `allocate` or `analyse`.
+
+    It shows itself in a notebook. `html` is the whole page, which needs no other file.
+    """
+
+    def __init__(self, result: Result) -> None:
+        kind = type(result).__name__.lower()
+        if not isinstance(result, Result) or kind not in _KINDS:
+            raise ArmwiseError(
+                "A report needs a result of simulate, tune, allocate or analyse. For a "
+                "calibration, simulate its `design` first."
+            )
+        self.html: str = getattr(import_module(f"armwise.report.{kind}"), f"{kind}_report")(result)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the page to an HTML file."""
+        file = Path(path)
+        check_report_name(file)
+        try:
+            file.write_text(self.html, encoding="utf-8")
+        except OSError as error:
+            raise ArmwiseError(f"Cannot write {file}: {error.strerror}.") from None
+
+    def __repr__(self) -> str:
+        return '<armwise.Report: view it in a notebook, or call .save("report.html")>'
+
+    def _repr_html_(self) -> str:
+        """Without the page's own styles, which would restyle the notebook."""
+        return self.html.partition("<main>")[2].partition("</main>")[0]
