@@ -31,6 +31,7 @@ class Rules:
         self.outcome_code = outcome_coder(self.design.outcome)
         self._store = store
         self.fit = lru_cache(maxsize=4)(self._fit)  # a batch's fit may not be the latest
+        self._last: tuple[object, list[float]] = None, []
 
     def ending(self, progress: Progress) -> str | None:
         """Why enrolment has ended, if it has."""
@@ -42,16 +43,18 @@ class Rules:
             return "every place is taken"
         return None
 
+    def evidence(self, progress: Progress, covariates: list[float]) -> Evidence:
+        basis, person = progress.basis(), np.array(covariates) if covariates else None
+        return Evidence(basis.tally, basis.assigned, progress.standing, self.fit(basis.fit), person)
+
     def probabilities(self, progress: Progress, covariates: list[float]) -> list[float]:
-        basis = progress.basis()
-        evidence = Evidence(
-            basis.tally,
-            basis.assigned,
-            progress.standing,
-            self.fit(basis.fit),
-            np.array(covariates) if covariates else None,
-        )
-        probabilities: list[float] = self.allocator.allocation(evidence).tolist()
+        """The next participant's. They are kept until anything that they rest on changes."""
+        tally, assigned, fit = progress.basis()
+        grounds = tally.tobytes(), assigned, fit, progress.standing, tuple(covariates)
+        known, probabilities = self._last
+        if grounds != known:
+            probabilities = self.allocator.allocation(self.evidence(progress, covariates)).tolist()
+            self._last = grounds, probabilities
         return probabilities
 
     def assignment(self, progress: Progress, participant: str, covariates: list[float]) -> Event:

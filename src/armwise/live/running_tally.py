@@ -30,6 +30,8 @@ class RunningTally:
         self._cells = empty_tally(study)
         self._sums = [[_ZERO] * len(row) for row in self._cells]
         self._as_of = [0] * len(self._cells)
+        # The sums are saved at every commit, and nearly all are as they were at the last.
+        self._texts = [list(map(str, row)) for row in self._sums]
 
     def add(self, sequence: int, arm: int, outcome: float) -> None:
         self._change(sequence, arm, outcome, 1)
@@ -48,13 +50,12 @@ class RunningTally:
         return cells
 
     def to_dict(self) -> dict[str, Any]:
-        sums = [list(map(str, row)) for row in self._sums]
-        return {"discount": self.discount, "as_of": self._as_of, "sums": sums}
+        return {"discount": self.discount, "as_of": self._as_of, "sums": self._texts}
 
     @classmethod
     def from_dict(cls, study: Study, saved: dict[str, Any]) -> "RunningTally":
         tally = cls(study, saved["discount"])
-        tally._as_of = saved["as_of"]
+        tally._as_of, tally._texts = saved["as_of"], saved["sums"]
         tally._sums = [list(map(Decimal, row)) for row in saved["sums"]]
         with localcontext(_PRECISE):
             tally._cells[:] = [tally._as_cells(sums) for sums in tally._sums]
@@ -77,11 +78,11 @@ class RunningTally:
             for cell, term in terms.items():
                 total = sums[cell] + term
                 sums[cell] = total if abs(total) > _ROUNDING * abs(term) else _ZERO
-            self._cells[arm] = self._as_cells(sums)
+            self._cells[arm], self._texts[arm] = self._as_cells(sums), list(map(str, sums))
 
     def _as_cells(self, sums: list[Decimal]) -> list[float]:
         if self._codes:
-            return [float(max(total, _ZERO)) for total in sums]
+            return [float(total) if total > _ZERO else 0.0 for total in sums]
         weight, total, squares = sums
         if weight <= 0:
             return [0.0, 0.0, 0.0]

@@ -1,52 +1,62 @@
 """The routes that surveys call."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from fastapi import FastAPI, HTTPException, Request, Response
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from armwise.live.experiment import Experiment
 from armwise.live.values import is_preview
-from armwise.results import Result
 from armwise.server.fields import read_fields
 from armwise.server.keys import Key
-from armwise.server.replies import ANY_PAGE, PARTICIPANT_PATHS, reply
+from armwise.server.replies import error_reply, reply
 from armwise.server.writer import Writer
 
-_PREFLIGHT = ANY_PAGE | {
+_PREFLIGHT = {
     "Access-Control-Allow-Methods": "GET, POST",
     "Access-Control-Allow-Headers": "Authorization, Content-Type, X-Requested-With, *",
     "Access-Control-Max-Age": "86400",
 }
+# Any page may call these routes. No cookie is involved: the key is the only credential.
+_ANY_PAGE = (b"access-control-allow-origin", b"*")
 
 
-def add_participant_routes(app: FastAPI, experiment: Experiment, writer: Writer, key: Key) -> None:
-    async def admitted(request: Request) -> dict[str, Any]:
-        if request.method == "HEAD":  # comes with GET, but a link checker must enrol no one
+class ParticipantRoutes:
+    """Answers `/assign` and `/outcome`, which need none of FastAPI's layers, ahead of the rest."""
+
+    def __init__(self, experiment: Experiment, key: Key, rest: ASGIApp) -> None:
+        self._experiment, self._key, self._rest = experiment, key, rest
+        self._writer = Writer(experiment.journal)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope.get("path") not in ("/assign", "/outcome"):
+            await self._rest(scope, receive, send)
+            return
+        request = Request(scope, receive)
+        try:
+            response = await self._answer(request)
+        except Exception as error:
+            response = await error_reply(request, error)
+        response.raw_headers.append(_ANY_PAGE)
+        await response(scope, receive, send)
+
+    async def _answer(self, request: Request) -> Response:
+        if request.method == "OPTIONS":
+            return Response(headers=_PREFLIGHT)
+        if request.method not in ("GET", "POST"):  # a link checker's HEAD must enrol no one
             raise HTTPException(405, "Use GET or POST.", {"Allow": "GET, POST"})
-        fields = await read_fields(request)
-        key.require(request, fields)
-        return fields
-
-    async def answer(work: Callable[..., Result], fields: dict[str, Any]) -> Response:
-        result = work(preview=True) if is_preview(fields.get("preview")) else await writer.run(work)
-        return reply(result.to_dict(), headers=ANY_PAGE)
-
-    async def assign(request: Request) -> Response:
-        fields = await admitted(request)
-        covariates = {name: fields[name] for name in experiment.design.covariates if name in fields}
-        work = partial(experiment.assign, fields.get("participant"), covariates)
-        return await answer(work, fields)
-
-    async def outcome(request: Request) -> Response:
-        fields = await admitted(request)
-        work = partial(experiment.record, fields.get("participant"), fields.get("outcome"))
-        return await answer(work, fields)
-
-    async def preflight() -> Response:
-        return Response(headers=_PREFLIGHT)
-
-    for path, route in zip(PARTICIPANT_PATHS, (assign, outcome), strict=True):
-        app.add_route(path, route, ["GET", "POST"])  # a plain route: there is nothing to inject
-        app.options(path)(preflight)
+        fields: dict[str, Any] = await read_fields(request)
+        self._key.require(request, fields)
+        experiment, who = self._experiment, fields.get("participant")
+        work: partial[Any]
+        if request.scope["path"] == "/assign":
+            given = {name: fields[name] for name in experiment.design.covariates if name in fields}
+            work = partial(experiment.assign, who, given)
+        else:
+            work = partial(experiment.record, who, fields.get("outcome"))
+        if is_preview(fields.get("preview")):
+            return reply(work(preview=True).to_dict())
+        return reply((await self._writer.run(work)).to_dict())

@@ -14,9 +14,6 @@ from armwise.storage.errors import StoreError
 from armwise.storage.events import compact_json
 
 PRIVATE = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
-# Any page may call the participant routes. No cookie is involved: the key is the only credential.
-ANY_PAGE = {"Access-Control-Allow-Origin": "*"}
-PARTICIPANT_PATHS = ("/assign", "/outcome")
 
 _logger = logging.getLogger("armwise")
 
@@ -29,8 +26,8 @@ def reply(
     )
 
 
-async def error_reply(request: Request, error: Exception) -> Response:
-    headers = dict(ANY_PAGE if request.scope["path"].endswith(PARTICIPANT_PATHS) else {})
+async def error_reply(_: Request, error: Exception) -> Response:
+    headers: dict[str, str] = {}
     message = str(error)
     match error:
         case HTTPException():
@@ -49,5 +46,6 @@ async def error_reply(request: Request, error: Exception) -> Response:
         case ClientDisconnect():
             status, message = 400, "The request was cut short."
         case _:
+            _logger.error("A request failed.", exc_info=error)
             status, message = 500, "The server failed. Its log says why."
     return reply({"error": message}, status, headers)

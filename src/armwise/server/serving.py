@@ -5,7 +5,7 @@ import socket
 import sys
 
 import uvicorn
-from fastapi import FastAPI
+from starlette.types import ASGIApp
 
 from armwise.errors import ArmwiseError
 from armwise.live.experiment import Experiment
@@ -46,14 +46,14 @@ def warm_up(experiment: Experiment) -> None:
         rules.stopping.look(progress.tally.array(progress.assigned), progress.standing, last=True)
 
 
-def run(app: FastAPI, listener: socket.socket) -> None:
+def run(app: ASGIApp, listener: socket.socket) -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     # Or a fit or an export in another thread holds a request up for 5 ms at each of its steps.
     sys.setswitchinterval(0.0005)
     server_for(app).run([listener])
 
 
-def server_for(app: FastAPI) -> uvicorn.Server:
+def server_for(app: ASGIApp) -> uvicorn.Server:
     # Access lines would hold IP addresses, and any key that came in a query.
     config = uvicorn.Config(
         app,

@@ -1,10 +1,8 @@
-"""One thread makes all of a server's writes. Requests that wait together share a commit."""
+"""A server's writes to the study. Requests that arrive together share a commit."""
 
 import asyncio
-import queue
-import threading
+import time
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any, NamedTuple, TypeVar
 
 from armwise.live.journal import Journal
@@ -13,6 +11,7 @@ from armwise.live.refusals import RefusalError
 Answer = TypeVar("Answer")
 
 _MOST_PER_COMMIT = 64  # other processes wait for the lock meanwhile
+_QUICK = 0.02  # seconds for which a commit may hold up the event loop
 
 
 class _Job(NamedTuple):
@@ -21,43 +20,46 @@ class _Job(NamedTuple):
 
 
 class Writer:
-    """No request is answered, even with a refusal, until the commit that it saw is durable."""
+    """No request is answered, even with a refusal, until the commit that it saw is durable.
+
+    Waking another thread and being woken by it takes about as long as a commit to a local disk.
+    So commits are made on the event loop while they are quick, and in a thread after a slow one.
+    """
 
     def __init__(self, journal: Journal) -> None:
         self._journal = journal
-        self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
-        self._thread = threading.Thread(target=self._work, name="armwise writer", daemon=True)
-
-    def start(self) -> None:
-        self._thread.start()
-
-    def stop(self) -> None:
-        self._jobs.put(None)
-        self._thread.join()
+        self._waiting: list[_Job] = []
+        self._task: asyncio.Task[None] | None = None
+        self._is_quick = True
 
     def run(self, work: Callable[[], Answer]) -> asyncio.Future[Answer]:
-        answer: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
-        self._jobs.put(_Job(work, answer))
+        loop = asyncio.get_running_loop()
+        answer: asyncio.Future[Answer] = loop.create_future()
+        self._waiting.append(_Job(work, answer))
+        # The task starts only after the other requests that have been read have joined the queue.
+        self._task = self._task or loop.create_task(self._drain())
         return answer
 
-    def _work(self) -> None:
-        while True:
-            taken = [self._jobs.get()]
-            while len(taken) < _MOST_PER_COMMIT and not self._jobs.empty():
-                taken.append(self._jobs.get())
-            if jobs := [job for job in taken if job]:
+    async def _drain(self) -> None:
+        while jobs := self._waiting[:_MOST_PER_COMMIT]:
+            del self._waiting[:_MOST_PER_COMMIT]
+            if self._is_quick:
                 results = self._commit(jobs)
-                with suppress(RuntimeError):  # the server has stopped
-                    jobs[0].answer.get_loop().call_soon_threadsafe(_answer, jobs, results)
-            if len(jobs) < len(taken):
-                return
+            else:
+                results = await asyncio.to_thread(self._commit, jobs)
+            for job, result in zip(jobs, results, strict=True):
+                _settle(job.answer, result)
+        self._task = None
 
     def _commit(self, jobs: list[_Job]) -> list[Any]:
+        start = time.monotonic()
         try:
             with self._journal.transaction():
                 return [_attempt(job) for job in jobs]
         except Exception as error:
             return [error] * len(jobs)
+        finally:
+            self._is_quick = time.monotonic() - start < _QUICK
 
 
 def _attempt(job: _Job) -> Any:
@@ -67,7 +69,6 @@ def _attempt(job: _Job) -> Any:
         return refusal
 
 
-def _answer(jobs: list[_Job], results: list[Any]) -> None:
-    for (_, answer), result in zip(jobs, results, strict=True):
-        if not answer.cancelled():
-            (answer.set_exception if isinstance(result, Exception) else answer.set_result)(result)
+def _settle(answer: asyncio.Future[Any], result: Any) -> None:
+    if not answer.cancelled():
+        (answer.set_exception if isinstance(result, Exception) else answer.set_result)(result)
