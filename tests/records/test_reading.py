@@ -91,6 +91,14 @@ def test_a_file_that_cannot_be_used(tmp_path, content, message):
         read_records(design(), written(tmp_path, content))
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("ids", [["é"], ["“€’”", "œ"], ["ÿ¤¶§", "\x01¦Þ±", "¬ðÐ×÷"]])
+def test_text_is_decoded_however_odd_it_looks(tmp_path, encoding, ids):
+    text = '"participant",arm,outcome\n' + "".join(f"{one},a,1\n" for one in ids)
+    file = written(tmp_path, text.encode(encoding))
+    assert read_records(design(), file).participants.tolist() == ids
+
+
 def test_what_is_not_a_file(tmp_path):
     for data in (tmp_path, tmp_path / "absent.csv", [1, 2]):
         with pytest.raises(DataError):
@@ -199,6 +207,7 @@ def test_limits(tmp_path, monkeypatch):
             None,
             "row 2: a quotation mark",
         ),
+        ('arm,outcome,note\na0,3,"hi\na0,1,"ok"', None, "row 2: a quotation mark"),
         ("arm,outcome\na0,3\na1,2 - Prefer not to say\n", None, "row 3.*looks like no answer"),
         ("ResponseId,arm,outcome\nR1,a0,3\nR1,a0,3\n", None, "R1"),
         (

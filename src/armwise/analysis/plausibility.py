@@ -1,5 +1,7 @@
 """Refusing data that the design could not have produced."""
 
+from itertools import takewhile
+
 import numpy as np
 
 from armwise.analysis.estimators.plan import Plan
@@ -30,29 +32,34 @@ def check_logged(plan: Plan, records: Records, probabilities: Floats, drops: boo
     if not plan.adapts:
         possible = fixed_allocations(plan, np.array([0, settings.burn_in]))
         lowest, highest = possible.min(axis=0), possible.max(axis=0)
-    if (wrong := ~((probabilities >= 0) & (probabilities <= 1 + 1e-9))).any():
+    # Extremes are far quicker to find than the rows that hold them.
+    least, most = probabilities.min(axis=0), probabilities.max(axis=0)
+    if not (least.min() >= 0 and most.max() <= 1 + 1e-9):
+        wrong = ~((probabilities >= 0) & (probabilities <= 1 + 1e-9))
         row, arm = np.argwhere(wrong)[0]
         value = probabilities[row, arm]
         raise DataError(
             f"{records.where(row)}: p_{arms[arm]} is {'blank' if np.isnan(value) else f'{value:g}'}. "
             "Give the probability, from 0 to 1, that this participant had of getting that arm."
         )
-    totals = probabilities @ np.ones(len(arms))
-    if (wrong := abs(totals - 1) > min(ROUNDING * len(arms), 0.05)).any():
-        row = int(wrong.argmax())
+    totals, slack = probabilities.sum(axis=1), min(ROUNDING * len(arms), 0.05)
+    if totals.min() < 1 - slack or totals.max() > 1 + slack:
+        row = int((abs(totals - 1) > slack).argmax())
         raise DataError(
             f"{records.where(row)}: the p_ columns add up to {totals[row]:.4g}, not 1. Give the "
             "probabilities that the arm was drawn from."
         )
+    if (least >= lowest - ROUNDING).all() and (most <= highest + ROUNDING).all():
+        return
     wrong = (probabilities < lowest - ROUNDING) | (probabilities > highest + ROUNDING)
     if drops:
         wrong &= (probabilities > 0).all(axis=1, keepdims=True)
     if wrong.any():
         row, arm = np.argwhere(wrong)[0]
-        least, most = f"{lowest[arm]:.4g}", f"{highest[arm]:.4g}"
+        low, high = f"{lowest[arm]:.4g}", f"{highest[arm]:.4g}"
         raise DataError(
             f"{records.where(row)}: p_{arms[arm]} is {probabilities[row, arm]:.4g}, but the design "
-            f"gives that arm {least if least == most else f'from {least} to {most}'}. {MEND}"
+            f"gives that arm {low if low == high else f'from {low} to {high}'}. {MEND}"
         )
 
 
@@ -61,24 +68,30 @@ def check_assignments(
 ) -> None:
     """The arms look drawn from these probabilities, and in this `order` if it is given."""
     arm, names = records.rows.arm, plan.study.arms
-    chance = probabilities[np.arange(len(arm)), arm]
+    chance = probabilities.T.take(arm * len(arm) + np.arange(len(arm)))
     if not chance.all():
         row = int(chance.argmin() if order is None else order[chance[order].argmin()])
         raise DataError(
             f'{records.where(row)}: this participant got "{names[arm[row]]}", which had '
             f"probability 0 at that point, so the design could not have produced these data. {MEND}"
         )
-    check_counts(plan, records, np.ones(len(arm)) @ probabilities)
+    check_counts(plan, records, probabilities.sum(axis=0))
     # Likelihood ratios against the ideas that some arms were drawn equally, or repeat the last.
     gains = [1 / (len(names) * chance) - 1]
     if order is not None:
         gains.append((np.diff(arm[order]) == 0) / chance[order][1:] - 1)
-    if any(np.log1p(doubt * gain).sum() > _EVIDENCE for gain in gains for doubt in _DOUBTS):
+    if any(map(_refutes, gains)):
         raise DataError(
             f"{records.account.source}: the arms were not drawn with the probabilities that "
             f"{'the p_ columns show' if order is None else 'the design gives in this order'}: "
             f"chance would explain them less than once in ten million studies. {MEND}"
         )
+
+
+def _refutes(gains: Floats) -> bool:
+    """The log ratio is concave in the doubt and starts at 0, so once below 0 it stays there."""
+    ratios = (np.log1p(doubt * gains).sum() for doubt in _DOUBTS)
+    return any(ratio > _EVIDENCE for ratio in takewhile(lambda ratio: ratio > 0, ratios))
 
 
 def check_counts(plan: Plan, records: Records, expected: Floats, slack: float = 0.0) -> None:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -36,9 +36,9 @@ class StudyLog:
     @cached_property
     def studies(self) -> Studies:
         rows = self.records.rows
-        parts: list[Any] = [rows.arm, rows.outcome, self.probabilities, rows.covariates]
-        # Numba would compile afresh for an array that is read-only or not contiguous.
-        return Studies(*(np.require(part[None], requirements=["C", "W"]) for part in parts))
+        return Studies(
+            rows.arm[None], rows.outcome[None], self.probabilities[None], rows.covariates[None]
+        )
 
 
 def read_log(
@@ -74,7 +74,7 @@ def read_log(
             plausibility.check_counts(plan, records, np.array([burn_in, count - burn_in]) @ shares)
         return log
 
-    probabilities = np.column_stack([records.numbers[column] for column in columns])
+    probabilities = np.array([records.numbers[column] for column in columns]).T
     plausibility.check_logged(plan, records, probabilities, drops)
     plausibility.check_assignments(plan, records, probabilities)
     need = "the re-randomisation test replays the policy"
@@ -106,7 +106,7 @@ def _rebuilt(log: StudyLog, delay: int | None, replayed: bool) -> StudyLog:
         story = chronology(records, delay, f"{lacks}, so they must be rebuilt")
     except DataError as error:
         raise DataError(f"{error}{way_out}") from None
-    probabilities = np.empty((count, len(log.design.arms)))
+    probabilities = np.empty((count, len(log.design.arms)), order="F")
     probabilities[story.order] = rebuild(log.design, allocator, story, np.arange(count))
     plausibility.check_assignments(plan, records, probabilities, story.order)
     return replace(log, probabilities=probabilities, source="rebuilt", story=story)

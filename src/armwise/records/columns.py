@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -32,13 +33,17 @@ class Column:
         place = f"{self.sheet.name}, row {self.lines[position]}, column {shown(self.name)}"
         return DataError(f"{place}: {problem}")
 
+    @cached_property
     def distinct(self) -> tuple[Integers, list[object]]:
-        """Each cell's place among the distinct values, and those in order of first appearance."""
+        """Each cell's place among the distinct values, and those values."""
         cells = pd.Series(self._values()) if self.cells.dtype.kind == "S" else self.cells
-        try:
-            places, values = pd.factorize(cells, use_na_sentinel=False)
-        except TypeError:  # a DataFrame's cells may be lists
-            places, values = pd.factorize(cells.map(_hashable), use_na_sentinel=False)
+        if isinstance(cells.array, pd.Categorical) and _all_in_use(cells.array):
+            places, values = cells.array.codes, cells.array.categories
+        else:
+            try:
+                places, values = pd.factorize(cells, use_na_sentinel=False)
+            except TypeError:  # a DataFrame's cells may be lists
+                places, values = pd.factorize(cells.map(_hashable), use_na_sentinel=False)
         return places, [
             None if absent else self.sheet.as_meant(value) if isinstance(value, str) else value
             for value, absent in zip(values.tolist(), pd.isna(values), strict=True)
@@ -46,18 +51,28 @@ class Column:
 
     def coded(self, code: Callable[[object], float | None]) -> Floats:
         """Code each distinct value once. None becomes NaN."""
-        places, values = self.distinct()
-        return self._spread(places, values, code)
+        places, values = self.distinct
+        try:
+            return np.array([code(value) for value in values], np.float64).take(places)
+        except CellError:
+            for place in pd.unique(places):  # the first fault in the file is the one to name
+                try:
+                    code(values[place])
+                except CellError as error:
+                    raise self.fault(int(np.argmax(places == place)), error) from None
+            raise
 
     def numbers(self, limit: float = LARGEST_NUMBER) -> Floats:
-        """The column as numbers, NaN where they are missing."""
+        """The column as numbers, NaN where they are missing. It may be a read-only view."""
         if self.cells.dtype.kind in "fiu":
-            numbers = self.cells.to_numpy(dtype=np.float64, na_value=np.nan, copy=True)
-            if not (np.abs(numbers) > limit).any():
+            numbers = self.cells.to_numpy(dtype=np.float64)
+            if (
+                max(np.fmax.reduce(numbers, initial=0), -np.fmin.reduce(numbers, initial=0))
+                <= limit
+            ):
                 return numbers
-        places, values = self.distinct()
-        decimal = self.sheet.decimal_of(values)
-        return self._spread(places, values, lambda value: code_number(value, decimal, limit))
+        decimal = self.sheet.decimal_of(self.distinct[1])
+        return self.coded(lambda value: code_number(value, decimal, limit))
 
     def texts(self, strip: bool = True) -> Texts:
         """The column as text, blank where it is missing."""
@@ -79,16 +94,12 @@ class Column:
             return list(map(bytes.decode, self.cells.to_numpy().tolist()))
         return self.cells.tolist()
 
-    def _spread(
-        self, places: Integers, values: list[object], code: Callable[[object], float | None]
-    ) -> Floats:
-        codes = np.empty(len(values))
-        for place, value in enumerate(values):
-            try:
-                codes[place] = np.nan if (found := code(value)) is None else found
-            except CellError as error:
-                raise self.fault(int(np.argmax(places == place)), error) from None
-        return codes[places]
+
+def _all_in_use(cells: pd.Categorical) -> bool:
+    """A quick proof that its categories are just its distinct values. False proves nothing."""
+    return cells.codes.min(initial=0) >= 0 and len(set(cells.codes[:2000].tolist())) == len(
+        cells.categories
+    )
 
 
 def _hashable(value: object) -> object:

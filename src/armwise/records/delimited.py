@@ -6,62 +6,85 @@ import itertools
 import re
 import warnings
 from collections.abc import Iterator, Mapping
-from typing import Any
+from contextlib import suppress
+from typing import Any, NamedTuple, TextIO
 
-import charset_normalizer
 import numpy as np
 import pandas as pd
+from charset_normalizer import from_bytes
 
 from armwise.errors import DataError
 from armwise.records.cells import MISSING
 from armwise.records.sheet import HEAD_ROWS, Kind, Sheet
 
 SEPARATORS = ",;\t|"
-# In order of preference. Judged by its look, a column of odd IDs in UTF-8 can pass for Western.
 _ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
-_ANY_THAT_DECODES: dict[str, Any] = {
-    "cp_isolation": _ENCODINGS,
-    "threshold": float("inf"),
-    "preemptive_behaviour": False,
-}
-_LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+_LONGEST_HEAD_LINE = 10_000_000
 _LONGEST_PACKED_ID = 64
+
+
+class Text(NamedTuple):
+    """A file's text. It is decoded again as it is parsed, so that no second copy is kept."""
+
+    content: bytes
+    encoding: str
+    lines: int
+
+    def open(self) -> TextIO:
+        return io.TextIOWrapper(io.BytesIO(self.content), self.encoding, newline="")
 
 
 def delimited_sheets(name: str, content: bytes) -> list[Sheet]:
     """The text as split by each separator. The header shows which is the file's own."""
-    matches = charset_normalizer.from_bytes(content, **_ANY_THAT_DECODES)
-    match = min(matches, key=lambda one: _ENCODINGS.index(one.encoding), default=None)
-    if match is None or b"\0" in (text := match.output()):
+    # With no sample to judge by its look, odd IDs in UTF-8 cannot pass for Western text.
+    match = from_bytes(
+        content, steps=1, chunk_size=0, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+    ).best()
+    if match is None or "\0" in str(match):
         raise DataError(f"{name} is not a CSV, TSV, xlsx or SPSS file. Save it as CSV (UTF-8).")
+    lines = (_count(content, "\n") or _count(content, "\r")) + (str(match)[-1:] not in "\r\n")
+    text = Text(content, match.encoding.replace("utf_8", "utf_8_sig"), lines)
     return [DelimitedSheet(name, text, separator) for separator in SEPARATORS]
 
 
+def _count(content: bytes, letter: str) -> int:
+    """Several times as fast as `bytes.count`, which took a tenth of reading a large file."""
+    blocks = np.array_split(np.frombuffer(content, np.uint8), 1 + len(content) // 2**18)
+    return sum(int(np.count_nonzero(block == ord(letter))) for block in blocks)
+
+
 class DelimitedSheet(Sheet):
-    def __init__(self, name: str, text: bytes, separator: str) -> None:
+    def __init__(self, name: str, text: Text, separator: str) -> None:
         self.name, self._text, self._separator = name, text, separator
         self.decimal = None if separator == ";" else "."
-        self.head, self._offsets = [], [0]
-        end = 0
-
-        def lines() -> Iterator[str]:
-            nonlocal end
-            for line in _LINE.finditer(text):
-                end = line.end()
-                yield line[0].decode()
-
-        rows = csv.reader(lines(), delimiter=separator, skipinitialspace=True)
-        try:
+        self.head, self._lines_above = [], [0]
+        rows = csv.reader(self._head_lines(), delimiter=separator, skipinitialspace=True)
+        with suppress(csv.Error):  # a cell too long for a header; `body` reads it or says why not
             for row in itertools.islice(rows, HEAD_ROWS):
+                self.check_size(1, len(row))
                 self.head.append(row)
-                self._offsets.append(end)
-        except csv.Error:
-            pass  # a cell too long for a header; `body` reads it or says what is wrong
+                self._lines_above.append(rows.line_num)
+
+    def _head_lines(self) -> Iterator[str]:
+        stream = self._text.open()
+        while line := stream.readline(_LONGEST_HEAD_LINE + 1):
+            if len(line) > _LONGEST_HEAD_LINE:
+                raise DataError(
+                    f"{self.name} has a line of over {_LONGEST_HEAD_LINE:,} characters, so it is "
+                    "not a table. Give each participant or draw a line."
+                )
+            yield line
+
+    def _from_row(self, start: int) -> TextIO:
+        stream = self._text.open()
+        for _ in range(self._lines_above[start]):
+            stream.readline()
+        return stream
 
     def body(self, header: int, start: int, kinds: Mapping[int, Kind]) -> pd.DataFrame:
         # Every column is split, and one to spare, since a stray separator shifts a row's cells.
         width = max(map(len, self.head[header:])) + 1
-        lines = self._count(b"\n", start) or self._count(b"\r", start)
+        lines = self._text.lines - self._lines_above[start]
         self.check_size(start + lines, width)
         dtypes = dict.fromkeys(range(width), "S1")
         for place, kind in kinds.items():
@@ -87,14 +110,9 @@ class DelimitedSheet(Sheet):
                     return self.body(header, start, {**kinds, place: "text"})
         return frame
 
-    def _count(self, byte: bytes, start: int) -> int:
-        """Several times as fast as `bytes.count`, which took a tenth of reading a large file."""
-        body = np.frombuffer(self._text, np.uint8)[self._offsets[start] :]
-        return int(np.count_nonzero(body == ord(byte)))
-
     def _check_quotes(self, start: int) -> None:
         """Some cell runs over several lines. After a stray quotation mark, those are lost rows."""
-        text = io.StringIO(self._text[self._offsets[start] :].decode(), newline="")
+        text = self._from_row(start)
         rows = csv.reader(text, delimiter=self._separator, skipinitialspace=True, strict=True)
         for row in itertools.count(start + 1):
             before = rows.line_num
@@ -117,14 +135,12 @@ class DelimitedSheet(Sheet):
         return f"S{(longest + 15) // 8 * 8}" if longest <= _LONGEST_PACKED_ID else "O"
 
     def _parse(self, start: int, width: int, dtypes: dict[Any, Any], decimal: str) -> pd.DataFrame:
-        stream = io.BytesIO(self._text)
-        stream.seek(self._offsets[start])
         missing: dict[Any, Any] = {at: MISSING for at in range(width) if at not in dtypes}
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # each value is checked
                 return pd.read_csv(
-                    stream,
+                    self._from_row(start),
                     sep=self._separator,
                     decimal=decimal,
                     header=None,
@@ -133,7 +149,7 @@ class DelimitedSheet(Sheet):
                     keep_default_na=False,
                     na_values=missing,
                     skip_blank_lines=False,
-                    skipinitialspace=True,
+                    skipinitialspace=b" " in self._text.content,  # it slows parsing by a third
                 )
         except (ValueError, OverflowError) as error:
             raise self._fault(str(error), start) from None

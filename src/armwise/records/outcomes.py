@@ -17,7 +17,7 @@ _ENOUGH_TO_TELL = 10
 
 def outcome_codes(outcome: Outcome, column: Column, is_log: bool, account: Account) -> Floats:
     if not outcome.categories:
-        numbers = column.numbers()
+        numbers = column.numbers().copy()
         if not is_log:
             _refuse_missing_codes(column, numbers)
         return numbers
@@ -32,7 +32,7 @@ def outcome_codes(outcome: Outcome, column: Column, is_log: bool, account: Accou
 def _by_label(outcome: Outcome, column: Column, account: Account) -> dict[object, float]:
     """If every SPSS value carries one of the design's labels, the labels settle the codes."""
     codes: dict[object, float] = {}
-    for value in column.distinct()[1]:
+    for value in column.distinct[1]:
         label = value.label if isinstance(value, Labelled) else ""
         if (place := position_of(label, outcome_labels(outcome))) is not None:
             codes[value] = outcome.codes[place]

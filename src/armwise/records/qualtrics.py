@@ -67,6 +67,6 @@ def marked(kind: str, markers: Markers, columns: Mapping[int, Column], rows: int
     """The rows that are marked as "preview", or as "spam"."""
     found = np.zeros(rows, dtype=bool)
     for place, marks in markers.items():
-        places, values = columns[place].distinct()
+        places, values = columns[place].distinct
         found |= np.array([marks.get(plain(text_of(one))) == kind for one in values], bool)[places]
     return found

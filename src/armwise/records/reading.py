@@ -130,9 +130,9 @@ def _without_unassigned(
             elif not names and column.cells.dtype.kind in "fiu":
                 found[among] = column.cells.isna()
             else:
-                places, values = column.distinct()
+                places, values = column.distinct
                 gone = [is_missing(one) and position_of(one, names) is None for one in values]
-                found[among] = np.array(gone)[places]
+                found[among] = any(gone) and np.array(gone)[places]
         return found
 
     lines = next(iter(columns.values())).lines

@@ -40,10 +40,11 @@ def studies_of(job: Job, chunk: Chunk, simulated: Simulated) -> Studies:
     parts = (
         np.where(joined, arm, -1).astype(np.int64),
         np.where(joined & (delay != rows.NEVER), value + lowest, np.nan),
-        by_run(history[:, :, rows.PROBABILITIES :], runs),
+        by_run(history[:, :, rows.PROBABILITIES :], runs).mT,
         covariates,
     )
-    return Studies(*map(np.ascontiguousarray, parts))
+    arm, value, by_arm, covariates = map(np.ascontiguousarray, parts)
+    return Studies(arm, value, by_arm.mT, covariates)
 
 
 def figures(job: Job, chunk: Chunk, simulated: Simulated) -> dict[str, Floats]:

@@ -84,9 +84,7 @@ def _allow_for_undrawn(plan: Plan, studies: Studies, pairs: Floats, arms: Floats
     A policy that all but drops an arm freezes a chance gap, as stopping early would. The weights
     that did come show nothing of that, since the large ones are those that were never drawn.
     """
-    chances, count = studies.probabilities, arms.shape[1]
-    least = np.stack([chances[..., arm].min(axis=1) for arm in range(count)], axis=-1)
-    excess = np.maximum(1 / least - count, 0)[..., None]
+    excess = np.maximum(1 / studies.probabilities.min(axis=1) - arms.shape[1], 0)[..., None]
     pairs[..., UNDRAWN] = _UNDRAWN_SHARE * (excess**2 if plan.contextual else excess)
     growth = pairs[..., UNDRAWN] / pairs[..., SQUARED]
     arms[..., UNDRAWN] = arms[..., SQUARED] * growth.max(axis=-1)

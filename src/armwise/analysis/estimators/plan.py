@@ -94,7 +94,7 @@ class Plan:
         runs, chances = len(studies.arm), studies.probabilities
         if self.given or self.deterministic or not self.adapts:
             return np.full(runs, self.given or Reason.DETERMINISTIC * self.deterministic)
-        least = chances.reshape(runs, -1).min(axis=1)
+        least = chances.min(axis=(1, 2))
         return np.where(least < self.near_zero * (1 - 1e-6), Reason.NEAR_ZERO, Reason.NONE)
 
     def weighting(self, studies: Studies, sequential: bool) -> Weighting:

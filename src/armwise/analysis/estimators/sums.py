@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from armwise.kernels.arrays import Floats, Integers
-from armwise.kernels.jit import inlined, kernel
+from armwise.kernels.jit import inlined, kernel, outlined
 
 # Weightings. STABILISED gives each participant's term of a contrast the same variance. MATCHED
 # keeps weights at most 1, as betting needs. INVERSE has a constant h, for policies whose
@@ -20,6 +20,7 @@ UNIT, STABILISED, MATCHED, INVERSE = range(4)
 # Σw, the weighted mean, Σw², Σw³, Σw⁴, Σw²r² and Σw²r³ of residuals r, Σw of those with no outcome,
 # an addition to Σw² for draws that never came, and variance that is not from the arm's own outcomes.
 WEIGHT, MEAN, SQUARED, CUBED, FOURTH, SPREAD, SKEW, MISSING, UNDRAWN, BORROWED = range(10)
+_BLOCK = 256  # participants whose weights are worked out together, which lets that be vectorised
 
 
 class Studies(NamedTuple):
@@ -27,7 +28,7 @@ class Studies(NamedTuple):
 
     arm: Integers  # -1 for a place that was never filled
     outcome: Floats  # the code; NaN where it is missing
-    probabilities: Floats  # [..., arm]; it has no participants if they are not known
+    probabilities: Floats  # [..., arm], best stored by arm; no participants if they are not known
     covariates: Floats
 
     def only(self, runs: Integers) -> "Studies":
@@ -40,10 +41,9 @@ class Weighting(NamedTuple):
 
 
 def pair_sums(studies: Studies, scores: Floats, weighting: Weighting) -> Floats:
-    arms = len(weighting.floors)
-    sums = np.zeros((len(scores), arms, arms, BORROWED + 1))
-    _pair_sums(studies.arm, scores, studies.probabilities, *weighting, sums)
-    return sums
+    sums = np.zeros((*_shape(studies, weighting), BORROWED + 1))
+    _pair_sums(studies.arm, scores, _by_arm(studies), *weighting, sums)
+    return _for_every_pair(sums)
 
 
 def arm_sums(
@@ -55,29 +55,82 @@ def arm_sums(
     share who had the other arm. So it is the average over the whole study even if all arms drift,
     whereas weights of the arm's own would favour the periods in which it led.
     """
-    sums = np.zeros(pairs[:, 0].shape)
-    _arm_sums(studies.arm, scores, explained, studies.probabilities, *weighting, pairs, sums)
+    each = np.arange(pairs.shape[1])
+    own = pairs[:, each, each]
+    if weighting.kind != STABILISED and not len(explained):
+        return own
+    sums, parts = np.zeros(own.shape), np.zeros((*_shape(studies, weighting), 4))
+    if weighting.kind == STABILISED:
+        plain = pair_sums(studies, scores, weighting._replace(kind=UNIT))[:, :, 0]
+        everyone = plain[..., WEIGHT].sum(axis=1, keepdims=True)
+        shares, gaps = plain[..., WEIGHT] / everyone, pairs[..., MEAN] - pairs[..., MEAN].mT
+        sums[..., MEAN] = ((plain[:, None, :, MEAN] + gaps) * shares[:, None]).sum(axis=-1)
+        same = np.eye(len(each))
+        parts[..., 0] = same / everyone[..., None]
+        parts[..., 1] = (1 - same) * shares[:, None] / pairs[..., WEIGHT]
+        parts[..., 2] = (1 - same) / everyone[..., None]
+        parts[..., 3] = (same - 1) * shares[..., None] / pairs[..., WEIGHT]
+    else:
+        sums[..., MEAN] = own[..., MEAN]
+        parts[:, each, each % parts.shape[2], 1] = 1 / own[..., WEIGHT]
+    sums[..., WEIGHT] = 1
+    if len(explained):  # the covariates' own mean is an estimate too
+        sums[..., BORROWED] = (explained**2).mean(axis=1, keepdims=True) / explained.shape[1]
+    _arm_sums(studies.arm, scores, explained, _by_arm(studies), *weighting, parts, sums)
     return sums
 
 
 def pair_counts(studies: Studies, codes: range, weighting: Weighting) -> Floats:
     """`[(Σw, Σw²), run, arm, versus, category]`."""
+    counts = np.zeros((2, *_shape(studies, weighting), len(codes)))
+    _pair_counts(studies.arm, studies.outcome, codes[0], _by_arm(studies), *weighting, counts)
+    return _for_every_pair(counts)
+
+
+def _shape(studies: Studies, weighting: Weighting) -> tuple[int, int, int]:
+    """`[run, arm, versus]`, with a single `versus` where the weights do not depend on it."""
     arms = len(weighting.floors)
-    counts = np.zeros((2, len(studies.arm), arms, arms, len(codes)))
-    _pair_counts(studies.arm, studies.outcome, codes[0], studies.probabilities, *weighting, counts)
-    return counts
+    return len(studies.arm), arms, 1 if weighting.kind in (UNIT, INVERSE) else arms
 
 
-@inlined
-def _weight(chances: Floats, row: int, arm: int, versus: int, kind: int, floors: Floats) -> float:
+def _for_every_pair(sums: Floats) -> Floats:
+    return sums.repeat(sums.shape[-3] // sums.shape[-2], axis=-2)
+
+
+def _by_arm(studies: Studies) -> Floats:
+    return np.ascontiguousarray(studies.probabilities.mT)
+
+
+@outlined
+def _weigh(
+    arms: Integers, chances: Floats, first: int, kind: int, floors: Floats, out: Floats
+) -> int:
+    """Fill `out[versus, place]` for the block that starts at row `first`, and give its length.
+
+    `out` comes full of ones, and has a last row to spare.
+    """
+    count, own = min(_BLOCK, len(arms) - first), out[-1]
     if kind == UNIT:
-        return 1.0
-    own, other = chances[row, arm], chances[row, versus]
+        return count
+    for place in range(count):
+        own[place] = chances[arms[first + place], first + place]
     if kind == INVERSE:
-        return float(floors[arm] / own)
-    if kind == MATCHED:
-        return float(min(other / own, 1.0))
-    return float(1 / own) if arm == versus else math.sqrt(other / (own * (own + other)))
+        for place in range(count):
+            out[0, place] = floors[arms[first + place]] / own[place]
+        return count
+    for versus in range(len(floors)):
+        other, weights = chances[versus, first:], out[versus]
+        if kind == MATCHED:
+            for place in range(count):
+                weights[place] = min(other[place] / own[place], 1.0)
+        else:
+            for place in range(count):
+                weights[place] = math.sqrt(
+                    other[place] / (own[place] * (own[place] + other[place]))
+                )
+    for place in range(count if kind == STABILISED else 0):
+        out[arms[first + place], place] = 1 / own[place]
+    return count
 
 
 @inlined
@@ -92,27 +145,30 @@ def _add(sums: Floats, weight: float, residual: float) -> None:
 
 @kernel
 def _pair_sums(
-    arms: Integers, scores: Floats, probabilities: Floats, kind: int, floors: Floats, out: Floats
+    arms: Integers, scores: Floats, chances: Floats, kind: int, floors: Floats, out: Floats
 ) -> None:
+    width = out.shape[2]
+    weights = np.ones((width + 1, _BLOCK))
     for run in range(len(out)):
-        sums, chances = out[run], probabilities[run]
-        for row in range(arms.shape[1]):
-            arm, score = arms[run, row], scores[run, row]
-            for versus in range(len(sums) if arm >= 0 else 0):
-                weight = _weight(chances, row, arm, versus, kind, floors)
-                if math.isnan(score):
-                    sums[arm, versus, MISSING] += weight
-                else:
-                    sums[arm, versus, WEIGHT] += weight
-                    sums[arm, versus, MEAN] += weight * score
+        sums = out[run]
+        for first in range(0, arms.shape[1], _BLOCK):
+            for place in range(_weigh(arms[run], chances[run], first, kind, floors, weights)):
+                arm, score = arms[run, first + place], scores[run, first + place]
+                if not math.isnan(score):
+                    for versus in range(width):
+                        sums[arm, versus, WEIGHT] += weights[versus, place]
+                        sums[arm, versus, MEAN] += weights[versus, place] * score
+                elif arm >= 0:
+                    for versus in range(width):
+                        sums[arm, versus, MISSING] += weights[versus, place]
         for arm in range(len(sums)):
-            for versus in range(len(sums)):
+            for versus in range(width):
                 sums[arm, versus, MEAN] /= sums[arm, versus, WEIGHT]
-        for row in range(arms.shape[1]):
-            arm, score = arms[run, row], scores[run, row]
-            for versus in range(0 if math.isnan(score) else len(sums)):
-                weight = _weight(chances, row, arm, versus, kind, floors)
-                _add(sums[arm, versus], weight, score - sums[arm, versus, MEAN])
+        for first in range(0, arms.shape[1], _BLOCK):
+            for place in range(_weigh(arms[run], chances[run], first, kind, floors, weights)):
+                arm, score = arms[run, first + place], scores[run, first + place]
+                for versus in range(0 if math.isnan(score) else width):
+                    _add(sums[arm, versus], weights[versus, place], score - sums[arm, versus, MEAN])
 
 
 @kernel
@@ -120,49 +176,34 @@ def _arm_sums(
     arms: Integers,
     scores: Floats,
     explained: Floats,
-    probabilities: Floats,
+    chances: Floats,
     kind: int,
     floors: Floats,
-    pairs: Floats,
+    parts: Floats,
     out: Floats,
 ) -> None:
-    count, parts = np.empty(len(floors)), np.empty(len(floors))
+    """`parts[run, arm, versus]` is (a, b, c, d), for an outcome of `arm` whose weights are w.
+
+    Its part in its own arm's mean is the sum of a + b·w, and in that of `versus` it is c + d·w.
+    """
+    width = parts.shape[2]
+    weights = np.ones((width + 1, _BLOCK))
     for run in range(len(out)):
-        sums, pair, chances = out[run], pairs[run], probabilities[run]
-        count[:], everyone, total = 0.0, 0.0, 0.0
-        for row in range(arms.shape[1]):
-            if not math.isnan(scores[run, row]):
-                count[arms[run, row]] += 1
-                everyone += 1
-                total += scores[run, row]
-        for arm in range(len(sums)):
-            mean = total
-            for versus in range(len(sums)):
-                mean += count[versus] * (pair[arm, versus, MEAN] - pair[versus, arm, MEAN])
-            sums[arm, MEAN] = mean / everyone if kind == STABILISED else pair[arm, arm, MEAN]
-            sums[arm, WEIGHT] = 1
-        for row in range(arms.shape[1]):
-            arm, score = arms[run, row], scores[run, row]
-            # The covariates' own mean is an estimate too.
-            sampled = explained[run, row] / arms.shape[1] if len(explained) else 0.0
-            if math.isnan(score):
-                for other in range(len(sums)):
-                    sums[other, BORROWED] += sampled * sampled
-                continue
-            # This outcome's part in each arm's mean.
-            parts[arm] = 1 / everyone
-            for other in range(len(sums)):
-                part = _weight(chances, row, arm, other, kind, floors) / pair[arm, other, WEIGHT]
-                if kind != STABILISED:
-                    parts[other] = part * (other == arm)
-                elif other != arm:
-                    parts[other] = (1 - count[arm] * part) / everyone
-                    parts[arm] += count[other] * part / everyone
-            residual = score - sums[arm, MEAN]
-            _add(sums[arm], parts[arm], residual)
-            for other in range(len(sums)):
-                term = parts[other] * residual
-                sums[other, BORROWED] += sampled * (sampled + 2 * term) + (other != arm) * term**2
+        sums = out[run]
+        for first in range(0, arms.shape[1], _BLOCK):
+            for place in range(_weigh(arms[run], chances[run], first, kind, floors, weights)):
+                arm, score = arms[run, first + place], scores[run, first + place]
+                if math.isnan(score):
+                    continue
+                sampled = explained[run, first + place] / arms.shape[1] if len(explained) else 0.0
+                residual, own = score - sums[arm, MEAN], 0.0
+                for versus in range(width):
+                    part, weight = parts[run, arm, versus], weights[versus, place]
+                    own += part[0] + part[1] * weight
+                    term = (part[2] + part[3] * weight) * residual
+                    sums[versus, BORROWED] += term * (term + 2 * sampled)
+                _add(sums[arm], own, residual)
+                sums[arm, BORROWED] += 2 * sampled * own * residual
 
 
 @kernel
@@ -170,16 +211,18 @@ def _pair_counts(
     arms: Integers,
     outcomes: Floats,
     lowest: int,
-    probabilities: Floats,
+    chances: Floats,
     kind: int,
     floors: Floats,
     out: Floats,
 ) -> None:
+    width = out.shape[3]
+    weights = np.ones((width + 1, _BLOCK))
     for run in range(len(arms)):
-        chances = probabilities[run]
-        for row in range(arms.shape[1]):
-            arm, code = arms[run, row], outcomes[run, row]
-            for versus in range(0 if math.isnan(code) else len(floors)):
-                weight = _weight(chances, row, arm, versus, kind, floors)
-                out[0, run, arm, versus, int(code) - lowest] += weight
-                out[1, run, arm, versus, int(code) - lowest] += weight * weight
+        for first in range(0, arms.shape[1], _BLOCK):
+            for place in range(_weigh(arms[run], chances[run], first, kind, floors, weights)):
+                arm, code = arms[run, first + place], outcomes[run, first + place]
+                for versus in range(0 if math.isnan(code) else width):
+                    weight = weights[versus, place]
+                    out[0, run, arm, versus, int(code) - lowest] += weight
+                    out[1, run, arm, versus, int(code) - lowest] += weight * weight
