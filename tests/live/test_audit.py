@@ -1,11 +1,10 @@
 import json
+import math
 
-import numpy as np
 import pytest
 
 from armwise import ArmwiseError, Experiment, audit
-from armwise.live.rules import Rules
-from armwise.storage.events import Secret
+from armwise.storage.events import Secret, compact_json
 from armwise.storage.store import Store
 from tests.live.studies import design, enrol
 from tests.storage.databases import sql
@@ -96,13 +95,12 @@ def test_the_replay_finds_edits_even_under_a_mended_chain(file, edit, row):
     assert audit(file).first_difference.sequence == row
 
 
-@pytest.mark.parametrize(("error", "passes"), [(4e-16, True), (1e-13, True), (1e-9, False)])
-def test_only_rounding_may_differ_between_machines(file, monkeypatch, error, passes):
-    run(file)
-    exact = Rules.probabilities
-    elsewhere = lambda *given: (np.array(exact(*given)) + [error, -error]).tolist()  # noqa: E731, RUF005
-    monkeypatch.setattr(Rules, "probabilities", elsewhere)
-    assert audit(file).passed is passes
+def test_the_smallest_edit_of_a_probability_is_found(file):
+    with Store(run(file)) as store:
+        first, second = json.loads(next(store.events(14, 14)).probabilities)
+    edited = compact_json([math.nextafter(first, 1), second])
+    sql(file, f"UPDATE armwise_events SET probabilities = '{edited}' {ROW_7} 'assignment'")
+    assert audit(file).first_difference.sequence == 7
 
 
 def test_a_server_that_rigged_its_draws_is_found(file, monkeypatch):

@@ -12,8 +12,7 @@ from armwise.storage.store import Store
 
 
 def open_journal(design: Design, db: Location, policy: str | None, amend: str | None) -> Journal:
-    design.allocator(policy)  # refuses a policy that only a simulation can run
-    terms = terms_of(design, policy)
+    terms = terms_of(design, policy)  # refuses a policy that only a simulation can run
     journal = Journal(Store(db, create=True))
     try:
         with journal.transaction():

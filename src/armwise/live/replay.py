@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from armwise.live.leeway import LEEWAY, could_be_allocated, nudged_rules
 from armwise.live.progress import Progress
 from armwise.live.refusals import RefusalError
 from armwise.live.rules import Rules, following
@@ -12,9 +13,7 @@ from armwise.storage.errors import DamageError
 from armwise.storage.events import Event
 from armwise.storage.store import Store
 
-# Another processor or maths library rounds differently, and a guardrail's power can magnify that
-# some hundred times. An edit of any size still breaks the event's hash.
-TOLERANCE = 1e-10
+_ROUNDING = 1e-10  # of a discounted tally, whose powers differ between maths libraries
 
 
 class MismatchError(Exception):
@@ -37,7 +36,7 @@ class Replay:
             raise MismatchError(error.problem) from None
         except RefusalError as error:
             raise MismatchError(f"it should have been refused: {str(error).rstrip('.')}") from None
-        except (LookupError, TypeError, ValueError, StopIteration):
+        except (LookupError, TypeError, ValueError, OverflowError, StopIteration):
             raise MismatchError("it holds values that armwise never writes") from None
 
     def agrees_with(self, saved: dict[str, Any]) -> bool:
@@ -48,7 +47,7 @@ class Replay:
         facts = [
             (one.hash, one.by_arm, one.pending, one.standing, one.fit) for one in (ours, theirs)
         ]
-        return facts[0] == facts[1] and np.allclose(tallies[0], tallies[1], rtol=TOLERANCE, atol=0)
+        return facts[0] == facts[1] and np.allclose(tallies[0], tallies[1], rtol=_ROUNDING, atol=0)
 
     def _check(self, event: Event) -> None:
         progress, before = self.progress, self._latest.get(event.participant)
@@ -74,31 +73,46 @@ class Replay:
         look = self._rules.look(progress)
         if (look is not None) != (event.kind == "look"):
             raise MismatchError("a look was due here" if look else "no look was due here")
-        # A later release may note more about a look than the one that took it.
-        if look and look.details | event.details != look.details:
+        if look is None or _says_the_same(look, event):
+            return
+        assert self._rules.stopping is not None
+        others = (self._rules.look(progress, one) for one in nudged_rules(self._rules.stopping))
+        if not any(other and _says_the_same(other, event) for other in others):
             raise MismatchError(f"the look has {event.detail}, but the rules give {look.detail}")
 
     def _check_assignment(self, progress: Progress, event: Event, before: Event | None) -> None:
         if before is not None:
             raise MismatchError(f"the participant was already assigned in row {before.sequence}")
-        who, arms = str(event.participant), self._rules.design.arms
-        due = self._rules.assignment(progress, who, event.details.get("covariates", []))
-        if (event.sequence, event.revision) != (due.sequence, due.revision):
-            raise MismatchError(f"it should be the assignment in row {due.sequence}")
-        logged, recomputed = (json.loads(str(one.probabilities)) for one in (event, due))
-        for arm, found, right in zip(arms, logged, recomputed, strict=True):
-            if not abs(found - right) <= TOLERANCE:
-                raise MismatchError(
-                    f'the probability of "{arm}" is logged as {found}, but what was known then '
-                    f"gives {right}"
-                )
-            self.largest_gap = max(self.largest_gap, abs(found - right))
-        drawn = self._store.secret.draw(progress.assigned + 1, who, logged)
+        self._rules.check_enrolling(progress)
+        sequence, arms = progress.assigned + 1, self._rules.design.arms
+        if (event.sequence, event.revision) != (sequence, 0):
+            raise MismatchError(f"it should be the assignment in row {sequence}")
+        logged = json.loads(str(event.probabilities))
+        self._check_probabilities(progress, event.details.get("covariates", []), logged)
+        drawn = self._store.secret.draw(sequence, str(event.participant), logged)
         if event.arm != drawn:
             found = dict[object, object](enumerate(arms)).get(event.arm, event.arm)
             raise MismatchError(
                 f'the arm is logged as "{found}", but the draw for this ID gives "{arms[drawn]}"'
             )
+
+    def _check_probabilities(
+        self, progress: Progress, covariates: list[float], logged: list[float]
+    ) -> None:
+        rules = self._rules
+        recomputed = rules.probabilities(progress, covariates)
+        if logged == recomputed:
+            return
+        gaps = np.abs([found - right for found, right in zip(logged, recomputed, strict=True)])
+        if not gaps.max() <= LEEWAY and not could_be_allocated(
+            np.array(logged), rules.allocator, rules.evidence(progress, covariates)
+        ):
+            first = int(np.argmin(gaps <= LEEWAY))
+            raise MismatchError(
+                f'the probability of "{rules.design.arms[first]}" is logged as {logged[first]}, '
+                f"but what was known then gives {recomputed[first]}"
+            )
+        self.largest_gap = max(self.largest_gap, float(gaps.max()))
 
     def _check_outcome(self, event: Event, before: Event | None) -> None:
         due = following(before, str(event.participant), event.kind, event.outcome, event.detail)
@@ -106,3 +120,8 @@ class Replay:
             raise MismatchError("it does not agree with the participant's assignment")
         if event.kind == "outcome" and event.revision != 1:
             raise MismatchError("the participant already had an outcome")
+
+
+def _says_the_same(look: Event, logged: Event) -> bool:
+    """A later release may note more about a look than the one that took it."""
+    return look.details | logged.details == look.details

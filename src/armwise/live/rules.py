@@ -2,16 +2,23 @@
 
 from dataclasses import asdict
 from functools import lru_cache
+from typing import cast
 
 import numpy as np
 
 from armwise.design.design import Design
+from armwise.live.defaults import defaults_of
 from armwise.live.fits import unpack
 from armwise.live.progress import Progress
 from armwise.live.refusals import ConflictError, UnknownParticipantError
 from armwise.live.values import outcome_coder
-from armwise.models.protocol import Fit, FittedModel
+from armwise.models.protocol import ConjugateModel, Fit, FittedModel
+from armwise.models.registry import build_model
+from armwise.models.settings import ModelSettings
+from armwise.policies.allocator import Allocator
 from armwise.policies.protocol import Evidence
+from armwise.policies.settings import PolicySettings
+from armwise.policies.stopping import StoppingRules
 from armwise.records.cells import shown
 from armwise.storage.events import Event, compact_json
 from armwise.storage.store import Store
@@ -24,8 +31,14 @@ class Rules:
         self.event, self.terms = event, event.details
         self.design = Design(**self.terms["design"])
         self.study = self.design.study
-        self.allocator = self.design.allocator()
-        self.stopping = self.design.stopping_rules()
+        ((name, settings),) = self.terms["design"]["policies"].items()
+        defaults = self.terms.get("defaults") or defaults_of(self.design, name)
+        spelt_out = PolicySettings(**settings | defaults["policy"] | defaults["model"])
+        self.allocator = Allocator(self.study, spelt_out)
+        self.stopping = None
+        if self.design.stopping is not None:
+            judge = build_model(self.study, ModelSettings(**defaults["stopping"]))
+            self.stopping = StoppingRules(cast(ConjugateModel, judge), self.design.stopping)
         model = self.allocator.policy.model
         self.fitted_model = model if isinstance(model, FittedModel) else None
         self.outcome_code = outcome_coder(self.design.outcome)
@@ -57,29 +70,32 @@ class Rules:
             self._last = grounds, probabilities
         return probabilities
 
-    def assignment(self, progress: Progress, participant: str, covariates: list[float]) -> Event:
+    def check_enrolling(self, progress: Progress) -> None:
         # Participants may read these messages, so they do not say why enrolment has ended.
         if self.ending(progress):
             raise ConflictError("Enrolment has ended.")
         if progress.paused:
             raise ConflictError("Enrolment is paused.")
+
+    def assignment(self, progress: Progress, participant: str, covariates: list[float]) -> Event:
+        self.check_enrolling(progress)
         sequence, probabilities = progress.assigned + 1, self.probabilities(progress, covariates)
         arm = self._store.secret.draw(sequence, participant, probabilities)
         detail = compact_json({"covariates": covariates}) if covariates else None
         logged = compact_json(probabilities)
         return Event("assignment", participant, 0, sequence, arm, None, logged, detail)
 
-    def look(self, progress: Progress) -> Event | None:
-        """The look that is due, if any."""
-        if self.stopping is None or progress.standing.stop:
+    def look(self, progress: Progress, stopping: StoppingRules | None = None) -> Event | None:
+        """The look that is due, if any, under the design's stopping rules or under these."""
+        if (stopping := stopping or self.stopping) is None or progress.standing.stop:
             return None
-        due = self.stopping.next_look(progress.standing)
+        due = stopping.next_look(progress.standing)
         interim = due is not None and progress.received >= due
         is_full = progress.assigned >= self.design.participants
         if not (interim or progress.closed or (is_full and not progress.pending)):
             return None
         tally = progress.tally.array(progress.assigned)
-        standing = self.stopping.look(tally, progress.standing, last=not interim)
+        standing = stopping.look(tally, progress.standing, last=not interim)
         return Event("look", detail=compact_json(asdict(standing)))
 
     def advance(self, progress: Progress, event: Event, before: Event | None) -> None:

@@ -5,6 +5,7 @@ from importlib.metadata import version
 from typing import Any
 
 from armwise.design.design import Design
+from armwise.live.defaults import amended, defaults_of
 from armwise.models.settings import ModelSettings
 from armwise.storage.events import Event, compact_json
 
@@ -19,7 +20,8 @@ def terms_of(design: Design, policy: str | None) -> dict[str, Any]:
     """
     name = design.policy_name(policy)
     tables = design.model_dump(mode="json", exclude_none=True, exclude={"scenarios", "data"})
-    terms = {"design": tables | {"policies": {name: tables["policies"][name]}}, "population": None}
+    running = tables | {"policies": {name: tables["policies"][name]}}
+    terms = {"design": running, "defaults": defaults_of(design, name), "population": None}
     if design.policies[name].population is not None:
         from armwise.records.population import read_population
 
@@ -33,6 +35,8 @@ def design_event(terms: dict[str, Any], old: dict[str, Any] | None, reason: str 
     """The event that starts a study, or that amends the `old` terms."""
     changes = differences(old, terms) if old else []
     new_model = old is not None and _model(old) != _model(terms)
+    if old is not None and "defaults" in old:
+        terms = terms | {"defaults": amended(old["defaults"], terms["defaults"], new_model)}
     about = {"reason": reason, "changes": changes, "new_model": new_model}
     return Event("design", detail=compact_json(terms | about | {"armwise": version("armwise")}))
 
