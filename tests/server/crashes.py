@@ -23,11 +23,12 @@ def keep_servers(db, descriptors):
     from armwise.server import serving
     from armwise.server.app import create_app
     from armwise.server.keys import keys_for
+    from armwise.server.warm_up import warm_up
     from tests.live.studies import design
 
     study = design({"min_probability": 0.1}, participants=10**6)
     with tempfile.TemporaryDirectory() as folder, Experiment(study, Path(folder, "a.db")) as trial:
-        serving.warm_up(trial)
+        warm_up(trial)
 
     if "://" in db:
         sqlalchemy.create_engine(

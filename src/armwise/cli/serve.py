@@ -30,6 +30,7 @@ def command(
     from armwise.server import serving
     from armwise.server.app import create_app
     from armwise.server.keys import keys_for
+    from armwise.server.warm_up import warm_up
 
     location = design.with_suffix(".db") if db is None else db
     with (
@@ -38,7 +39,7 @@ def command(
     ):
         store, address = experiment.journal.store, serving.address(listener)
         keys = keys_for(store)
-        serving.warm_up(experiment)
+        warm_up(experiment)
         # The log goes to standard error, and never holds a key.
         lines = [f'Serving "{experiment.design.name}" from {store.name} at {address}']
         lines += [f"{key.variable}={key.text}" for key in keys if key.is_stored]

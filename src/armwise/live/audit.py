@@ -3,8 +3,8 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from armwise.live.journal import unsealed
 from armwise.live.replay import MismatchError, Replay
+from armwise.live.sealed import unsealed
 from armwise.results import Result, Table
 from armwise.storage.databases import Location
 from armwise.storage.errors import DamageError

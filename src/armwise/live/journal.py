@@ -1,15 +1,14 @@
 """Adding events to a store, in step with every other thread and process that uses it."""
 
-import json
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 from armwise.live.progress import Progress
 from armwise.live.rules import Rules
-from armwise.storage.errors import DamageError, StoreError
+from armwise.live.sealed import design_in, unsealed
+from armwise.storage.errors import DamageError
 from armwise.storage.events import Event
 from armwise.storage.store import Store
 
@@ -103,20 +102,3 @@ class Journal:
         if rules is None or rules.event.hash != hash_:
             rules = Rules(self.store, design_in(self.store, number, hash_))
         return rules, Progress.from_saved(rules.study, fields)
-
-
-def unsealed(store: Store, saved: str | None, seal: str | None) -> dict[str, Any]:
-    """The stored progress, unless it has been edited."""
-    if saved is None and store.ends() == (0, 0):
-        raise StoreError(f"{store.name} holds no study. `armwise serve` starts one.")
-    if not isinstance(saved, str) or store.secret.seal(saved) != seal:
-        raise DamageError(store.name, "the summary of the study's progress has been changed")
-    return dict(json.loads(saved))
-
-
-def design_in(store: Store, number: int, hash_: str) -> Event:
-    """The event that holds the design in force, unless it has been edited."""
-    *earlier, event = [Event(""), *store.events(number - 1, number)]
-    if event.number != number or store.secret.link(earlier[-1].hash, event) != hash_:
-        raise DamageError(store.name, "the stored design has been changed")
-    return event

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from armwise.kernels.arrays import Floats, Integers
-from armwise.live.journal import design_in, unsealed
+from armwise.live.sealed import design_in, unsealed
 from armwise.models.covariates import Covariate
 from armwise.models.outcome import Outcome
 from armwise.models.study import Observations, Study

@@ -8,7 +8,6 @@ import uvicorn
 from starlette.types import ASGIApp
 
 from armwise.errors import ArmwiseError
-from armwise.live.experiment import Experiment
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -28,22 +27,6 @@ def listen(host: str, port: int) -> socket.socket:
 def address(listener: socket.socket) -> str:
     host, port = listener.getsockname()[:2]
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
-
-
-def warm_up(experiment: Experiment) -> None:
-    """Load or compile the policy's kernels now, and not while the first participant waits."""
-    rules, progress = experiment.journal.snapshot()
-    outcome = rules.study.outcome
-    for arm in range(len(rules.study.arms)):  # made-up outcomes, in a copy that is thrown away
-        for code in [*outcome.codes[:1], *outcome.codes[-1:]] * 2 or [0, 1, 2, 3 + arm]:
-            (progress.discounted or progress.tally).add(progress.assigned, arm, code)
-    progress.batch, progress.assigned = (
-        None,
-        max(progress.assigned, rules.allocator.settings.burn_in),
-    )
-    rules.probabilities(progress, [0.0] * len(rules.study.covariates))
-    if rules.stopping:
-        rules.stopping.look(progress.tally.array(progress.assigned), progress.standing, last=True)
 
 
 def run(app: ASGIApp, listener: socket.socket) -> None:

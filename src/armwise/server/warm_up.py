@@ -1,0 +1,75 @@
+"""Compiling or loading every kernel that a request may need, before the first request comes."""
+
+import dataclasses
+from contextlib import suppress
+
+import numpy as np
+
+from armwise.errors import ArmwiseError
+from armwise.live.experiment import Experiment
+from armwise.live.progress import Progress
+from armwise.live.rules import Rules
+from armwise.live.status import status_of
+from armwise.models.compiled import BEATS, BEST, RANGE_BELOW
+from armwise.models.protocol import Fit
+from armwise.models.regression.model import Regression
+from armwise.models.study import Observations, Study
+from armwise.models.tally import tally_of
+from armwise.policies.protocol import Evidence, Standing
+from armwise.policies.stopping import StoppingRules
+
+_SIZES = (3, 30, 3000)  # outcomes in each arm: kernels take other paths as posteriors fill
+
+
+def warm_up(experiment: Experiment) -> None:
+    """Rehearse on made-up outcomes, which never reach the store."""
+    rules, progress = experiment.journal.snapshot()
+    study, rng = rules.study, np.random.default_rng(0)
+    rows = _made_up(study, _SIZES[1], rng)
+    evidence = Evidence(
+        tally_of(study, rows),
+        max(len(rows), rules.allocator.settings.burn_in),
+        Standing.at_start(study),
+        rules.fit(progress.fit) or _fit(rules, rows, rng),
+        rows.covariates[0] if study.covariates else None,
+    )
+    rules.allocator.allocation(evidence)
+    if rules.stopping:
+        rules.stopping.look(evidence.tally, evidence.standing, last=True)
+        _compare(rules.stopping, rng)
+    seen = Progress.at_start(study)
+    for sequence, (arm, outcome) in enumerate(zip(rows.arm, rows.outcome, strict=True)):
+        seen.tally.add(sequence, arm, float(outcome))
+    status_of(rules, dataclasses.replace(seen, closed=True))
+
+
+def _made_up(study: Study, each: int, rng: np.random.Generator) -> Observations:
+    arm = np.arange(len(study.arms)).repeat(each)
+    outcomes = rng.choice(study.outcome.codes or np.linspace(0, 1, 99), len(arm))
+    kinds = [len(covariate.levels or "01") for covariate in study.covariates.values()]
+    covariates = rng.integers(0, np.array(kinds, int), (len(arm), len(kinds)))
+    return Observations(arm, outcomes.astype(float), covariates.astype(float))
+
+
+def _fit(rules: Rules, rows: Observations, rng: np.random.Generator) -> Fit | None:
+    """A user's own model is never shown made-up rows."""
+    if isinstance(model := rules.fitted_model, Regression):
+        with suppress(ArmwiseError, ArithmeticError, np.linalg.LinAlgError):
+            return model.restore(model.fit(rows, rng).to_arrays())
+    return None
+
+
+def _compare(stopping: StoppingRules, rng: np.random.Generator) -> None:
+    """A look reaches the exact kernels only when it comes close to a threshold."""
+    study, comparer = stopping.study, stopping.comparer
+    questions = [BEST]
+    if study.control is not None:
+        questions.append(BEATS)
+    elif stopping.settings.equivalence:
+        questions.append(RANGE_BELOW)
+    for size in _SIZES:
+        tally = tally_of(study, _made_up(study, size, rng))
+        for question in questions:
+            for exactly in (False, True):
+                pair, out = np.arange(2), np.empty(2)
+                comparer.function(question, tally, pair, 0.1, exactly, comparer.table, out)

@@ -1,0 +1,54 @@
+"""Run as a program, this warms up a new process and lists the kernels that it still had to fetch."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from armwise import ArmwiseError, Experiment
+from armwise.kernels.jit import _Cache
+from armwise.server.warm_up import warm_up
+from tests.live.studies import COVARIATES, design
+
+OFTEN = {"looks": {"first": 4, "every": 1}, "superiority": 0.999}
+EQUIVALENCE = {"equivalence": {"margin": 0.3, "probability": 0.5}}
+DESIGNS = {
+    "ratings": {"arms": list("abc"), "stopping": OFTEN | EQUIVALENCE},
+    "regression": {
+        "policy": {"model": "logistic", "formula": "risk + arm:sex", "contextual": True},
+        "outcome": {"type": "binary"},
+        "covariates": COVARIATES,
+    },
+}
+
+
+def fetched_late(name, db):
+    late, load, rng = [], _Cache.load_overload, np.random.default_rng(1)
+    with Experiment(study := design(**DESIGNS[name]), db) as experiment:
+        warm_up(experiment)
+        _Cache.load_overload = lambda it, *given: late.append(it._name) or load(it, *given)
+        for who in range(30 if study.covariates else 200):
+            person = {"risk": rng.normal(), "sex": "fm"[who % 2]} if study.covariates else {}
+            try:
+                experiment.assign(who, person)
+            except ArmwiseError:
+                break
+            experiment.record(who, rng.choice(study.outcome.codes or rng.normal(size=1)).item())
+            if who % 10 == 0:
+                experiment.refit()
+                experiment.status()
+        experiment.close_study()
+    return late
+
+
+@pytest.mark.parametrize("name", DESIGNS)
+def test_no_request_needs_a_kernel_that_the_warm_up_left_out(name, file):
+    line = [sys.executable, "-m", "tests.server.test_warm_up", name, file]
+    run = subprocess.run(line, cwd=Path(__file__).parents[2], capture_output=True, text=True)
+    assert run.stdout == "[]\n", run.stderr
+
+
+if __name__ == "__main__":
+    print(fetched_late(*sys.argv[1:]))
