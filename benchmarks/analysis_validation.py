@@ -200,8 +200,19 @@ def rerandomisation_table(runs):
         _row(name, label, _percent(level), _percent(performance(job, runs)["t_test_type_i_error"]))
 
 
+def power_table(runs):
+    _heading("policy", "scenario", "n", "default analysis", "re-randomisation")
+    for name, policy in (("TS", POLICIES["TS"][0]), ("TS, default prior", {"type": "thompson"})):
+        for participants in (110, 1000):
+            job = logged_job(policy, SCENARIOS["1"], participants)
+            power = (rerandomisation_p_values(job, runs, 199) <= 0.05).mean()
+            default = performance(job, runs)["analysis_power"]
+            _row(name, "1", f"{participants:,}", _percent(default), _percent(power))
+
+
 if __name__ == "__main__":
     count = int(sys.argv[1]) if len(sys.argv) > 1 else 10_000
     main_table(count)
     sequence_table(count // 10)
     rerandomisation_table(count // 10)
+    power_table(count // 25)

@@ -52,6 +52,44 @@ def test_rebuilt_probabilities_are_those_that_were_logged(tmp_path, policy, outc
     )
 
 
+def by_hand(policy, sizes, late=0.0):
+    """Waves that each got one answer from `allocate`. A late outcome misses the next wave's."""
+    design = armwise.Design(
+        arms=["a", "b"], participants=sum(sizes), outcome=BINARY, policies={"policy": policy}
+    )
+    rng, data = np.random.default_rng(1), pd.DataFrame({"arm": [], "outcome": [], "day": []})
+    for wave, size in enumerate(sizes):
+        known = data.assign(outcome=data.outcome.where(data.day < wave))
+        chances = armwise.allocate(design, known).probabilities
+        new = {"arm": rng.choice(design.arms, size, p=chances), "wave": wave}
+        new |= {"outcome": 1 * (rng.random(size) < 0.4), "day": wave + (rng.random(size) < late)}
+        data = pd.concat([data, pd.DataFrame(new | {"p_a": chances[0], "p_b": chances[1]})])
+    start, minutes = pd.Timestamp("2026-01-01"), pd.to_timedelta(np.arange(len(data)), "min")
+    return design, data.assign(
+        assigned_at=start + pd.to_timedelta(data.wave.to_numpy(), "D") + minutes,
+        recorded_at=start + pd.to_timedelta(data.day.to_numpy() + 0.5, "D") + minutes,
+    )
+
+
+@pytest.mark.parametrize(("late", "dropped"), [(0.3, []), (0, ["assigned_at", "recorded_at"])])
+def test_waves_of_any_size_are_rebuilt_as_allocate_gave_them(late, dropped):
+    design, data = by_hand(FLOOR | {"burn_in": 30, "power": "n/2N"}, [23, 31, 40, 17, 28], late)
+    data = data.sort_values("arm")
+    result = armwise.analyse(design, data.drop(columns=["p_a", "p_b", *dropped]), waves="wave")
+    assert result.log.probabilities == pytest.approx(data[["p_a", "p_b"]].to_numpy(), abs=1e-9)
+    assert "afresh for each wave" in result.methods
+    with pytest.raises(armwise.DataError, match="cannot be replayed"):  # its power moves in a wave
+        armwise.analyse(design, data, waves="wave", rerandomise=10)
+
+
+def test_waves_are_replayed_and_do_not_pass_for_a_delay():
+    design, data = by_hand(FLOOR, [240, 210, 190, 260])
+    data = data[["arm", "outcome", "wave"]]
+    assert armwise.analyse(design, data, waves="wave", rerandomise=10).rerandomisation
+    with pytest.raises(armwise.DataError, match="--waves"):
+        armwise.analyse(design, data, delay=0)
+
+
 def timed(data):
     start = pd.Timestamp("2026-01-01") + pd.to_timedelta(np.arange(len(data)), "min")
     return data.assign(assigned_at=start, recorded_at=start + pd.Timedelta("30s"))
@@ -65,21 +103,35 @@ def changed(data, column, value, row=4):
 
 LOG = wandering().assign(outcome=lambda data: data.outcome > 4).astype({"outcome": int})
 BARE, SORTED = LOG[["arm", "outcome"]], from_counts(0, a=[50, 50], b=[50, 50])
-UCB = {"type": "kl_ucb"}
+UCB, AS_DESIGNED = {"type": "kl_ucb"}, {"as_designed": True}
 
 
 @pytest.mark.parametrize(
     ("data", "policy", "options", "message"),
     [
         (BARE, FLOOR, {}, "which outcomes had arrived.*--delay 0.*--sequential"),
+        (timed(BARE), FLOOR, {}, "--waves COLUMN.*--as-designed"),
+        (timed(BARE), FLOOR | {"batch_size": 50}, {}, "--waves COLUMN.*every 50"),
+        (BARE, FLOOR, {"waves": "wave"}, 'no column "wave"'),
+        (changed(BARE.assign(w=1.0), "w", np.nan), FLOOR, {"waves": "w"}, 'row 5: "w" is blank'),
         (BARE, UCB, {}, "which outcomes had arrived"),
         (BARE, UCB, {"delay": 0}, "probability 0 at that point"),
-        (SORTED, FLOOR, {"delay": 0}, "once in ten million"),
+        (SORTED, FLOOR, {"delay": 0}, "once in a million"),
         (BARE, FLOOR | {"model": "logistic"}, {"delay": 0}, "cannot be rebuilt"),
         (BARE.assign(sequence=np.r_[1:5, 6:202]), FLOOR, {"delay": 0}, "skips or repeats at 5"),
-        (BARE.assign(assigned_at="2026-01-01", recorded_at="2026-01-01"), FLOOR, {}, "same time"),
-        (changed(timed(BARE), "recorded_at", pd.Timestamp("2025")), FLOOR, {}, "recorded before"),
-        (changed(timed(BARE), "recorded_at", pd.NaT), FLOOR, {}, "recorded_at is"),
+        (
+            BARE.assign(assigned_at="2026-01-01", recorded_at="2026-01-01"),
+            FLOOR,
+            AS_DESIGNED,
+            "same time",
+        ),
+        (
+            changed(timed(BARE), "recorded_at", pd.Timestamp("2025")),
+            FLOOR,
+            AS_DESIGNED,
+            "recorded before",
+        ),
+        (changed(timed(BARE), "recorded_at", pd.NaT), FLOOR, AS_DESIGNED, "recorded_at is"),
         (LOG, EQUAL, {}, "the design gives that arm 0.5"),
         (LOG, FLOOR | {"min_probability": 0.3}, {}, "from 0.3 to 1"),
         (LOG.drop(columns="p_b"), FLOOR, {}, "no column p_b"),
@@ -133,6 +185,20 @@ def test_the_method_is_one_that_holds(data, policy, tables, options, reason):
         == bool(reason)
     )
     assert ("did not drift" in result["methods"]) == (reason in ("asked", "deterministic"))
+
+
+@pytest.mark.parametrize(
+    ("data", "policy", "options", "warned", "pointed"),
+    [
+        (NEAR_ZERO, {"type": "thompson"}, {}, True, True),
+        (NEAR_ZERO, {"type": "thompson"}, {"sequential": True}, True, False),
+        (ONE_HOT, UCB, {}, True, False),
+        (LOG, {"type": "thompson"}, {}, False, False),
+    ],
+)
+def test_a_starved_arm_is_explained(data, policy, options, warned, pointed):
+    said = repr(armwise.analyse(design_for(data, policy, BINARY), data, **options))
+    assert ("all but dropped" in said, "--rerandomise" in said) == (warned, pointed)
 
 
 @pytest.mark.parametrize("outcome", [{"type": "continuous"}, {"type": "rating", "scale": [0, 4]}])

@@ -41,7 +41,9 @@ def test_it_agrees_with_every_possible_replay(delays):
     # The power goes by the planned size, which the study did not reach.
     design = design_for(data, {"type": "greedy", "power": "n/2N"}, BINARY, participants=10)
     exact = enumerated(design, outcomes, np.arange(9) + 1 + delays, statistic(arms, outcomes))
-    test = armwise.analyse(design, data, final=True, rerandomise=300_000, seed=1).rerandomisation
+    test = armwise.analyse(
+        design, data, final=True, as_designed=True, rerandomise=300_000, seed=1
+    ).rerandomisation
     assert abs(test.p_value - exact) < 4 * test.mc_se < 0.004
 
 

@@ -13,12 +13,24 @@ from armwise.records.records import Records
 
 SEQUENCE, ASSIGNED_AT, RECORDED_AT = "sequence", "assigned_at", "recorded_at"
 _NO_TIME = np.iinfo(np.int64).min
-_STATE_THE_DELAY = (
-    "If the rows are in order of assignment and each outcome was known before the next participant "
-    "joined, say so with --delay 0 (or with the number who joined meanwhile). If they were "
-    "randomised in waves, `batch_size` must be the size of a wave; otherwise add the probabilities "
-    "that were used, in a column p_<arm> for each arm."
+STATE_THE_TIMING = (
+    "If you ran `allocate` for each wave of participants, number the waves in a column and name it "
+    "with --waves COLUMN. Otherwise, if the rows are in order of assignment and each outcome was "
+    "known before the next participant joined, say so with --delay 0 (or with the number who joined "
+    "meanwhile)."
 )
+
+
+class Timing(NamedTuple):
+    """What the user says of when the probabilities were worked out, and from which outcomes."""
+
+    delay: int | None = None  # participants who joined before each outcome was known
+    waves: str | None = None  # the column that numbers the waves, if they changed only between them
+    as_designed: bool = False  # they changed just when the design says
+
+    @property
+    def stated(self) -> bool:
+        return self != Timing()
 
 
 class Chronology(NamedTuple):
@@ -26,6 +38,7 @@ class Chronology(NamedTuple):
     rows: Observations  # in that order
     known_from: Integers  # for each row, the first participant whose arm its outcome could affect
     arrivals: Integers  # the rows that have an outcome, as they arrived
+    waves: Integers | None = None  # each one's first row, if they stand for the design's batches
 
 
 def assignment_order(records: Records) -> Integers:
@@ -35,41 +48,78 @@ def assignment_order(records: Records) -> Integers:
     return np.argsort(numbers, kind="stable")
 
 
-def chronology(records: Records, delay: int | None, need: str) -> Chronology:
-    """From time stamps, or a stated `delay`. `need` says why it is wanted, for a refusal."""
-    stamped = ASSIGNED_AT in records.texts and RECORDED_AT in records.texts
-    if delay is None and not stamped:
+def is_stamped(records: Records) -> bool:
+    return ASSIGNED_AT in records.texts and RECORDED_AT in records.texts
+
+
+def chronology(records: Records, timing: Timing, need: str) -> Chronology:
+    """From time stamps, or what is stated. `need` says why it is wanted, for a refusal."""
+    if timing.delay is None and timing.waves is None and not is_stamped(records):
         raise DataError(
             f"{records.account.source}: {need}. That needs to know which outcomes had arrived at "
-            f"each assignment, from columns {ASSIGNED_AT} and {RECORDED_AT}. {_STATE_THE_DELAY}"
+            f"each assignment, and there are no columns {ASSIGNED_AT} and {RECORDED_AT}. "
+            + STATE_THE_TIMING
         )
-    order, count = assignment_order(records), len(records.rows)
+    order, count, waves = assignment_order(records), len(records.rows), None
     _check_sequence(records, order, need)
-    seen = ~np.isnan(records.rows.outcome)
-    if delay is not None:
-        known_from = arrived = np.arange(count) + 1 + delay
+    if timing.waves is not None:
+        order, waves = _in_waves(records, timing.waves, order)
+    if timing.delay is not None or not is_stamped(records):
+        known_from = arrived = np.arange(count) + 1 + (timing.delay or 0)
     else:
-        assigned = _times(records, ASSIGNED_AT, np.ones(count, bool))
-        order = order[np.argsort(assigned[order], kind="stable")]
-        assigned, arrived = assigned[order], _times(records, RECORDED_AT, seen)[order]
-        known_from = np.searchsorted(assigned, arrived, "right")
-        earliest = np.maximum(np.searchsorted(assigned, arrived, "left"), np.arange(count) + 1)
-        if (wrong := seen[order] & (known_from != earliest)).any():
-            at = int(wrong.argmax())
-            problem = (
-                "the outcome was recorded before the participant was assigned. Mend the times."
-                if arrived[at] < assigned[at]
-                else "the outcome has the same time as a later assignment, so it is not known "
-                f"which came first. Give finer times. {_STATE_THE_DELAY}"
-            )
-            raise DataError(f"{records.where(order[at])}: {problem}")
-    rows, present = records.rows, np.flatnonzero(seen[order])
+        order, known_from, arrived = _by_the_clock(records, order, waves)
+    if waves is not None:
+        known_from = np.append(waves, count)[np.searchsorted(waves, known_from)]
+    rows = records.rows
+    present = np.flatnonzero(~np.isnan(rows.outcome[order]))
     return Chronology(
         order,
         Observations(rows.arm[order], rows.outcome[order], rows.covariates[order]),
         known_from,
         present[np.argsort(arrived[present], kind="stable")],
+        waves,
     )
+
+
+def _in_waves(records: Records, column: str, order: Integers) -> tuple[Integers, Integers]:
+    """The order by wave, and where each wave starts in it."""
+    if (numbers := records.numbers.get(column)) is None:
+        raise DataError(f"{records.account.source} has no column {shown(column)} for the waves.")
+    if (blank := np.isnan(numbers)).any():
+        raise DataError(
+            f"{records.where(int(blank.argmax()))}: {shown(column)} is blank. Give the number of "
+            "this participant's wave."
+        )
+    order = order[np.argsort(numbers[order], kind="stable")]
+    return order, np.unique(numbers[order], return_index=True)[1]
+
+
+def _by_the_clock(
+    records: Records, order: Integers, waves: Integers | None
+) -> tuple[Integers, Integers, Integers]:
+    """The order of assignment and, in that order, `known_from` and the outcomes' times."""
+    seen, places = ~np.isnan(records.rows.outcome), np.arange(len(order))
+    assigned = _times(records, ASSIGNED_AT, np.ones(len(order), bool))
+    if waves is None:
+        order = order[np.argsort(assigned[order], kind="stable")]
+    assigned, arrived = assigned[order], _times(records, RECORDED_AT, seen)[order]
+    if (wrong := seen[order] & (arrived < assigned)).any():
+        raise DataError(
+            f"{records.where(order[wrong.argmax()])}: the outcome was recorded before the "
+            "participant was assigned. Mend the times."
+        )
+    if waves is not None:  # each was worked out before its first assignment, and every later one's
+        firsts = np.minimum.accumulate(assigned[::-1])[::-1][waves]
+        assigned = firsts.repeat(np.diff(waves, append=len(order)))
+    known_from = np.maximum(np.searchsorted(assigned, arrived, "right"), places + 1)
+    earliest = np.maximum(np.searchsorted(assigned, arrived, "left"), places + 1)
+    # An outcome at the very time that a wave starts is too late for it, so there is no doubt.
+    if waves is None and (wrong := seen[order] & (known_from != earliest)).any():
+        raise DataError(
+            f"{records.where(order[wrong.argmax()])}: the outcome has the same time as a later "
+            f"assignment, so it is not known which came first. Give finer times. {STATE_THE_TIMING}"
+        )
+    return order, known_from, arrived
 
 
 def _check_sequence(records: Records, order: Integers, need: str) -> None:

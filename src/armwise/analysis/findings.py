@@ -126,13 +126,13 @@ class Analysis(Result):
         return notices(self)
 
     def to_dict(self) -> dict[str, Any]:
-        from armwise.analysis.methods_text import assumptions, why
+        from armwise.analysis.methods_text import assumptions, low_power, why
 
         test = self.rerandomisation
         return {
             "method": self.method,
             "reason": self.reason.name.lower() if self.reason else None,
-            "explanation": why(self),
+            "explanation": " ".join([why(self), *low_power(self)]),
             "level": self.plan.level,
             "policy": self.policy,
             "probabilities": self.log.source,

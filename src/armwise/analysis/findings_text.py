@@ -7,7 +7,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from armwise.analysis.estimators.adjustment import OUTCOMES_PER_TERM
-from armwise.analysis.methods_text import assumptions, level_text, rerandomisation_text, why
+from armwise.analysis.methods_text import (
+    assumptions,
+    level_text,
+    low_power,
+    rerandomisation_text,
+    why,
+)
 from armwise.kernels.arrays import Floats
 from armwise.results import Table
 
@@ -19,6 +25,7 @@ _CATEGORIES_SHOWN = 11  # on a terminal; the JSON and the report have them all
 
 def blocks(result: "Analysis") -> list[Table | str]:
     found: list[Table | str] = [why(result), arms_table(result), contrasts_table(result)]
+    found += low_power(result)
     if result.rerandomisation:
         found.append(rerandomisation_text(result.rerandomisation))
     if result.ratings is not None:

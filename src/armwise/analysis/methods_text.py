@@ -3,12 +3,17 @@
 from importlib.metadata import version
 from typing import TYPE_CHECKING
 
+import numpy as np
+
+from armwise.analysis.chronology import is_stamped
 from armwise.analysis.estimators import sums
 from armwise.analysis.estimators.plan import FEWEST_OUTCOMES, Reason
+from armwise.models.protocol import FittedModel
 
 if TYPE_CHECKING:
     from armwise.analysis.findings import Analysis, Rerandomisation
 
+_STARVED = 0.1  # of an equal share
 _ABOUT_FINAL = " If it has ended, for a reason unrelated to its results, add --final."
 
 
@@ -46,6 +51,8 @@ def assumptions(result: "Analysis") -> list[str]:
             "them, and they need not equal the gaps between the arms' own estimates. If outcomes "
             "drifted, each arm's own figures are for the periods in which it was given."
         )
+    if result.log.source == "rebuilt":
+        found.append(f"The probabilities were rebuilt on the assumption that {_timing(result)}.")
     if missing := int((result.assigned - result.observed).sum()):
         by_arm = [
             f'{count:,} in "{arm}"'
@@ -70,6 +77,29 @@ def assumptions(result: "Analysis") -> list[str]:
             "The study ended early, for a reason that is taken to be unrelated to its results."
         )
     return found
+
+
+def low_power(result: "Analysis") -> list[str]:
+    """What a reader must know where the policy all but dropped an arm, and what to do about it."""
+    plan, chances = result.plan, result.log.probabilities
+    if not plan.adapts or plan.floors.all() or result.design.stopping or not chances.size:
+        return []
+    least = chances.min(axis=0)
+    if least.min() >= _STARVED / len(least):
+        return []
+    arm = int(np.where(least < _STARVED / len(least), result.observed, np.inf).argmin())
+    text = (
+        f'With no min_probability, the policy at times all but dropped "{plan.study.arms[arm]}", '
+        f"which has {result.observed[arm]:,} of the {result.observed.sum():,} outcomes. These intervals "
+        "hold, but they can miss even a large difference, so a high p does not show that arms are alike."
+    )
+    fitted = isinstance(plan.allocator.policy.model, FittedModel)
+    if not (result.rerandomisation or plan.given or plan.deterministic or fitted):
+        text += (
+            " To test whether the arms differ at all, add --rerandomise 10000. That test keeps its "
+            "level too, and finds a real difference more often under such a design."
+        )
+    return [f"{text} Give the next study a min_probability."]
 
 
 def rerandomisation_text(test: "Rerandomisation") -> str:
@@ -149,6 +179,20 @@ def _estimation(result: "Analysis", level: str) -> list[str]:
         weights,
         f"We report {score}, and the p-values that correspond to them.",
     ]
+
+
+def _timing(result: "Analysis") -> str:
+    timing, size = result.log.timing, result.plan.allocator.settings.batch_size
+    when = f"every {size:,} participants" if size > 1 else "each participant"
+    if timing.delay:
+        known = f"the outcomes of all but the last {timing.delay:,} participants"
+    else:
+        known = (
+            "the outcomes recorded by then"
+            if is_stamped(result.log.records)
+            else "all earlier outcomes"
+        )
+    return f"they were worked out afresh for {'each wave' if timing.waves else when}, from {known}"
 
 
 def _shares_varied(result: "Analysis") -> bool:

@@ -4,6 +4,7 @@ from itertools import takewhile
 
 import numpy as np
 
+from armwise.analysis.chronology import Chronology
 from armwise.analysis.estimators.plan import Plan
 from armwise.errors import DataError
 from armwise.kernels.arrays import Floats, Integers
@@ -11,9 +12,11 @@ from armwise.policies.protocol import Evidence, Standing
 from armwise.records.records import Records
 
 ROUNDING = 0.0051  # probabilities may have been saved with two decimals
-# Each test below refuses an honest study less than once in ten million.
+# Together, the tests below refuse an honest study less than once in a million.
 _EVIDENCE = np.log(1e8)
 _DOUBTS = (0.01, 0.1, 0.5)
+_WAVE_COUNTS = (2, 3, 4, 5, 6, 8, 10, 20)
+_BY_WAVES = " If you ran `allocate` for each wave, name the column of waves with --waves."
 MEND = "Check that the design, and the --policy, are those that the study used."
 
 
@@ -64,27 +67,32 @@ def check_logged(plan: Plan, records: Records, probabilities: Floats, drops: boo
 
 
 def check_assignments(
-    plan: Plan, records: Records, probabilities: Floats, order: Integers | None = None
+    plan: Plan, records: Records, probabilities: Floats, rebuilt: Chronology | None = None
 ) -> None:
-    """The arms look drawn from these probabilities, and in this `order` if it is given."""
+    """The arms look drawn from these probabilities, which were logged or else `rebuilt`."""
     arm, names = records.rows.arm, plan.study.arms
     chance = probabilities.T.take(arm * len(arm) + np.arange(len(arm)))
+    mend = MEND + _BY_WAVES * (rebuilt is not None and rebuilt.waves is None)
     if not chance.all():
-        row = int(chance.argmin() if order is None else order[chance[order].argmin()])
+        order = np.arange(len(arm)) if rebuilt is None else rebuilt.order
+        row = order[chance[order].argmin()]
         raise DataError(
             f'{records.where(row)}: this participant got "{names[arm[row]]}", which had '
-            f"probability 0 at that point, so the design could not have produced these data. {MEND}"
+            f"probability 0 at that point, so the design could not have produced these data. {mend}"
         )
-    check_counts(plan, records, probabilities.sum(axis=0))
-    # Likelihood ratios against the ideas that some arms were drawn equally, or repeat the last.
-    gains = [1 / (len(names) * chance) - 1]
-    if order is not None:
-        gains.append((np.diff(arm[order]) == 0) / chance[order][1:] - 1)
-    if any(map(_refutes, gains)):
+    # Likelihood ratios against the idea that some arms were drawn in another way: first, equally.
+    ratios = [1 / (len(names) * chance)]
+    if rebuilt is not None and rebuilt.waves is None:
+        order, places = rebuilt.order, np.arange(len(arm))
+        ratios.append((np.diff(arm[order]) == 0) / chance[order][1:])  # as the last one was
+        for wave in {-(-len(arm) // count) for count in _WAVE_COUNTS}:  # as at a wave's start
+            ratios.append(probabilities[order[places - places % wave], arm[order]] / chance[order])
+    check_counts(plan, records, probabilities.sum(axis=0), mend)
+    if any(_refutes(ratio - 1) for ratio in ratios):
         raise DataError(
             f"{records.account.source}: the arms were not drawn with the probabilities that "
-            f"{'the p_ columns show' if order is None else 'the design gives in this order'}: "
-            f"chance would explain them less than once in ten million studies. {MEND}"
+            f"{'the p_ columns show' if rebuilt is None else 'the design gives in this order'}: "
+            f"chance would explain them less than once in a million studies. {mend}"
         )
 
 
@@ -94,11 +102,11 @@ def _refutes(gains: Floats) -> bool:
     return any(ratio > _EVIDENCE for ratio in takewhile(lambda ratio: ratio > 0, ratios))
 
 
-def check_counts(plan: Plan, records: Records, expected: Floats, slack: float = 0.0) -> None:
+def check_counts(plan: Plan, records: Records, expected: Floats, mend: str = MEND) -> None:
     """Chernoff's bound on each arm's number of participants."""
     total = len(records.rows)
     counts = np.bincount(records.rows.arm, minlength=len(expected))
-    slack += ROUNDING * expected.sum() / len(expected)
+    slack = ROUNDING * expected.sum() / len(expected)
     nearest = np.clip(counts, expected - slack, expected + slack)
     seen, due = (np.clip([part, total - part], 1e-9, None) for part in (counts, nearest))
     if (surprise := (seen * np.log(seen / due)).sum(axis=0)).max() > _EVIDENCE:
@@ -106,5 +114,5 @@ def check_counts(plan: Plan, records: Records, expected: Floats, slack: float = 
         raise DataError(
             f'{records.account.source}: "{plan.study.arms[arm]}" has {counts[arm]:,} of {total:,} '
             f"participants where about {expected[arm]:,.0f} were due, so the design could not have "
-            f"produced these data. {MEND}"
+            f"produced these data. {mend}"
         )

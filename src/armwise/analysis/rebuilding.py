@@ -23,6 +23,7 @@ def rebuild(design: Design, allocator: Allocator, story: Chronology, wanted: Int
     standing = Standing.at_start(study)
     evidence, allocation, received = Evidence(faded, 0, standing), None, 0
     places = {place: at for at, place in enumerate(wanted.tolist())}
+    starts_batch = allocator.starts_batch if story.waves is None else set(story.waves).__contains__
     found = np.zeros((len(wanted), len(study.arms)))
     for n in range(int(wanted[-1]) + 1):
         if discount < 1:
@@ -36,7 +37,7 @@ def rebuild(design: Design, allocator: Allocator, story: Chronology, wanted: Int
                     standing = rules.look(plain, standing)
         if standing.stop is not None:
             break  # no one could have joined, so every later probability is 0
-        if allocator.starts_batch(n):
+        if starts_batch(n):
             evidence, allocation = Evidence(faded.copy(), n, standing), None
         elif standing != evidence.standing:
             evidence, allocation = Evidence(evidence.tally, evidence.assigned, standing), None

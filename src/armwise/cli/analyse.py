@@ -22,6 +22,19 @@ def command(
     sequential: Annotated[
         bool, typer.Option("--sequential", help="Give intervals that hold however often you look.")
     ] = False,
+    waves: Annotated[
+        str | None,
+        typer.Option(
+            metavar="COLUMN", help="You ran `allocate` for each wave, and this column numbers them."
+        ),
+    ] = None,
+    as_designed: Annotated[
+        bool,
+        typer.Option(
+            "--as-designed",
+            help="For a table with times but no probabilities: they changed just when the design says.",
+        ),
+    ] = False,
     delay: Annotated[
         int | None,
         typer.Option(
@@ -63,6 +76,8 @@ def command(
             final=final,
             sequential=sequential,
             delay=delay,
+            waves=waves,
+            as_designed=as_designed,
             covariates=not no_covariates,
             rerandomise=rerandomise,
             seed=seed,

@@ -4,7 +4,7 @@ import numpy as np
 
 from armwise.analysis import findings_text as text
 from armwise.analysis.findings import Analysis
-from armwise.analysis.methods_text import assumptions, rerandomisation_text, why
+from armwise.analysis.methods_text import assumptions, low_power, rerandomisation_text, why
 from armwise.report import analysis_charts as charts
 from armwise.report.page import Heading, Part, page
 from armwise.results import Table
@@ -13,7 +13,7 @@ from armwise.results import Table
 def analysis_report(result: Analysis) -> str:
     """The page's HTML."""
     parts: list[Part] = [Heading("Results"), why(result), charts.forest(result)]
-    parts += [text.arms_table(result), text.contrasts_table(result)]
+    parts += [text.arms_table(result), text.contrasts_table(result), *low_power(result)]
     if result.rerandomisation:
         parts.append(rerandomisation_text(result.rerandomisation))
     parts += [*assumptions(result), Heading("Participant flow"), *result.notices(), _flow(result)]

@@ -4,6 +4,7 @@ import os
 from concurrent.futures import Executor
 from dataclasses import replace
 
+from armwise.analysis.chronology import Timing
 from armwise.analysis.estimators.plan import Plan, Reason
 from armwise.analysis.findings import Analysis
 from armwise.analysis.study_log import read_log
@@ -28,6 +29,8 @@ def analyse(
     final: bool = False,
     sequential: bool = False,
     delay: int | None = None,
+    waves: str | None = None,
+    as_designed: bool = False,
     covariates: bool = True,
     rerandomise: int | None = None,
     seed: int | None = None,
@@ -39,14 +42,20 @@ def analyse(
 
     `data` is the exported log, or any table of participants. A study with fewer participants than
     planned gets confidence sequences, unless it is `final`: ended, for a reason unrelated to its
-    results. `sequential` asks for them in any case. `delay` says that the rows are in order of
-    assignment and that so many participants joined before each outcome was known; it stands in for
-    time stamps. `rerandomise` adds a re-randomisation test with that many replays.
+    results. `sequential` asks for them in any case. `rerandomise` adds a re-randomisation test with
+    that many replays.
+
+    A table without probabilities has them rebuilt, given one of these. `waves` names the column
+    that numbers the waves, if `allocate` was run for each. `as_designed` says that they changed just
+    when the design says. So does `delay`, which stands in for time stamps: the rows are in order of
+    assignment, and so many participants joined before each outcome was known.
     """
     design = as_design(design)
     if not (isinstance(level, float) and LEVELS[0] <= level <= LEVELS[1]):
         raise ArmwiseError(f"The level is {level!r}. Give one from {LEVELS[0]} to {LEVELS[1]}.")
     delay = None if delay is None else whole_number("delay", delay, 0, MAX_PARTICIPANTS)
+    if waves is not None and (as_designed or not isinstance(waves, str)):
+        raise ArmwiseError("Give --waves the name of a column, and leave out --as-designed.")
     runs = 0 if rerandomise is None else whole_number("rerandomise", rerandomise, 1, MAX_RUNS)
     seed, runner = chosen_seed(seed), Runner(threads, executor, progress)
     given = (
@@ -56,7 +65,8 @@ def analyse(
     if runs:
         rerandomisation.require_replayable(design, plan)
 
-    log = read_log(design, plan, data, delay, covariates and not given, replayed=runs > 0)
+    timing = Timing(delay, waves, bool(as_designed))
+    log = read_log(design, plan, data, timing, covariates and not given, replayed=runs > 0)
     unfinished = len(log.records.rows) < design.participants and not final
     if unfinished and runs:
         raise ArmwiseError(

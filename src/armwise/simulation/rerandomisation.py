@@ -63,7 +63,7 @@ def rerandomise(
     log: StudyLog, policy: str, runs: int, seed: int, runner: Runner
 ) -> Rerandomisation:
     design, story = log.design, log.story or _in_any_order(log)
-    if log.story is not None and log.source == "logged":
+    if log.story is not None and (log.source == "logged" or story.waves is not None):
         _check_policy(log, log.story)
     ended = design.replace(participants=len(story.order), scenarios={})
     job = _Replay(ended, policy, _recorded_world(ended, story), planned=design)
@@ -127,14 +127,18 @@ def _in_any_order(log: StudyLog) -> Chronology:
 
 def _check_policy(log: StudyLog, story: Chronology) -> None:
     """Replaying another policy than the one that ran would give a wrong p-value."""
-    places = np.unique(np.geomspace(1, len(story.order), _SPOT_CHECKS).round().astype(np.int64) - 1)
-    rebuilt = rebuild(log.design, log.plan.allocator, story, places)
+    places = np.arange(len(story.order))
+    if story.waves is None:
+        places = np.unique(np.geomspace(1, len(places), _SPOT_CHECKS).round().astype(np.int64) - 1)
+    # Replays keep to the design's batches. Waves only hold the outcomes back.
+    rebuilt = rebuild(log.design, log.plan.allocator, story._replace(waves=None), places)
     logged = log.probabilities[story.order[places]]
     if (errors := abs(rebuilt - logged)).max() > _LOGGED_ERROR:
         place, arm = np.unravel_index(errors.argmax(), errors.shape)
         raise DataError(
             f"{log.records.where(story.order[places[place]])}: p_{log.design.arms[arm]} is "
             f"{logged[place, arm]:.3f}, but from the outcomes known by then the design gives "
-            f"{rebuilt[place, arm]:.3f}, so its policy cannot be replayed. {MEND} If outcomes were "
-            "corrected or the design was amended, leave out --rerandomise."
+            f"{rebuilt[place, arm]:.3f}, so its policy cannot be replayed. {MEND} If you ran "
+            "`allocate` for each wave, give --waves. If you have, or if outcomes were corrected or "
+            "the design was amended, leave out --rerandomise."
         )
