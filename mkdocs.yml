@@ -11,11 +11,12 @@ nav:
   - index.md
   - Tutorials:
       - tutorials/survey.md
-      - how-to/design-a-trial.md
-      - how-to/covariates.md
+      - tutorials/trial.md
+      - tutorials/contextual.md
   - How to:
       - how-to/choose-a-policy.md
       - how-to/tune.md
+      - how-to/covariates.md
       - how-to/allocate.md
       - how-to/run-live.md
       - how-to/survey-tools.md

@@ -2,14 +2,18 @@
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import httpx
 import pytest
+import typer
 
 import armwise
+from armwise.cli.main import app
 
 ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(r'^```(\w+)(?: title="([^"]+)")?\n(.*?)^```$', re.MULTILINE | re.DOTALL)
@@ -42,6 +46,24 @@ def test_a_pages_examples_run(page, tmp_path, monkeypatch):
                 ["bash", "-ec", text], capture_output=True, text=True, timeout=300
             )
             assert done.returncode == 0, f"{text}\n{done.stderr}"
+        elif language == "console" and page.parent.name == "tutorials":
+            serve_and_call(text)
+
+
+def serve_and_call(text):
+    """A tutorial's `armwise serve`, on a free port, and then its calls."""
+    serve, *calls = (shlex.split(line)[1:] for line in text.splitlines())
+    keys = {"ARMWISE_KEY": "a-key-for-the-tutorial"}
+    line = [*serve, "--port", "0"]
+    with subprocess.Popen(line, env=os.environ | keys, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            address = server.stdout.readline().split()[-1]
+            for _, url in calls:
+                own = address + url.removeprefix("http://127.0.0.1:8000")
+                own = own.replace("KEY", keys["ARMWISE_KEY"])
+                assert httpx.get(own, trust_env=False, verify=False, timeout=60).status_code == 200
+        finally:
+            server.kill()
 
 
 def test_every_public_name_has_an_example():
@@ -49,7 +71,18 @@ def test_every_public_name_has_an_example():
     examples = "".join(text for language, _, text in blocks_of(page) if language == "python")
     for name in armwise.__all__:
         assert getattr(armwise, name).__doc__
-        assert f"armwise.{name}" in examples
+        assert re.search(rf"armwise\.{name}\b", examples)
+
+
+def test_the_references_name_every_key_and_option():
+    keys = (ROOT / "docs" / "reference" / "design-file.md").read_text(encoding="utf-8")
+    schema = armwise.Design.model_json_schema()
+    for table in (schema, *schema["$defs"].values()):
+        assert [key for key in table["properties"] if not re.search(rf"\b{key}\b", keys)] == []
+    manual = "".join(page.read_text(encoding="utf-8") for page in (ROOT / "docs").rglob("*.md"))
+    for command in typer.main.get_command(app).commands.values():
+        options = [one.opts[0] for one in command.params if one.opts[0].startswith("--")]
+        assert [one for one in options if not re.search(rf"{one}(?![\w-])", manual)] == []
 
 
 def test_ci_runs_the_readmes_test_command():

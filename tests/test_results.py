@@ -24,4 +24,4 @@ def test_a_table_wider_than_the_terminal_comes_in_labelled_pieces():
 
 
 def test_lines_to_paste_keep_their_breaks_in_a_page():
-    assert as_html([Listing("[a]\nb = '<'")]) == "<pre>[a]\nb = &#x27;&lt;&#x27;</pre>"
+    assert as_html([Listing("[a]\nb = '<'")]).endswith(">[a]\nb = &#x27;&lt;&#x27;</pre>")

@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 from armwise.errors import ArmwiseError
 
 _GAP = " " * 3
+# These styles are inline, as a notebook has no sheet of ours.
+_LISTING = "font-family:monospace;background:#8881;margin:1em 0;padding:0.8em;white-space:pre-wrap"
 _CAPTION = "caption-side:top;text-align:left;font-weight:600"
 
 
@@ -116,8 +118,9 @@ def as_html(blocks: Sequence[Table | str]) -> str:
 def _block_as_html(block: Table | str) -> str:
     if isinstance(block, Table):
         return _table_as_html(block)
-    tag = "pre" if isinstance(block, Listing) else "p"
-    return f"<{tag}>{html.escape(block)}</{tag}>"
+    if isinstance(block, Listing):
+        return f'<pre style="{_LISTING}">{html.escape(block)}</pre>'
+    return f"<p>{html.escape(block)}</p>"
 
 
 def _table_as_html(table: Table) -> str:

@@ -27,7 +27,7 @@ def test_a_page_has_the_design_the_seed_the_tables_and_the_charts():
     file = EXAMPLE.with_name("mturk.toml")
     study = armwise.simulate(file, 100, seed=12345, scenarios=["pilot"])
     page = simulation_report(study)
-    command, design = map(html.unescape, re.findall("<pre>(.*?)</pre>", page, re.S))
+    command, design = map(html.unescape, re.findall("<pre .*?>(.*?)</pre>", page, re.S))
     assert command == "armwise simulate mturk.toml --runs 100 --seed 12345 --scenario=pilot"
     assert tomllib.loads(design) == tomllib.loads(file.read_text(encoding="utf-8"))
     assert all(as_html([block]) in page for block in study.blocks())

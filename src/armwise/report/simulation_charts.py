@@ -38,11 +38,12 @@ class Overlay(NamedTuple):
 
 
 @contextmanager
-def policy_drawing(height: float, keys: int) -> Iterator[Figure]:
+def policy_drawing(height: float, keys: int, columns: int = 3) -> Iterator[Figure]:
     """A figure for small panels with short labels, above a legend of so many keys."""
     with drawing(height=height, fit=False) as figure:
         below = 0.55 + 0.22 * -(-keys // _KEYS_IN_A_ROW)  # inches
-        figure.subplots_adjust(0.075, below / height, 0.975, 1 - 0.3 / height, 0.34, 0.5)
+        between = 0.34 if columns <= 4 else 0.5  # of a panel's width
+        figure.subplots_adjust(0.075, below / height, 0.975, 1 - 0.3 / height, between, 0.5)
         yield figure
 
 
@@ -111,7 +112,7 @@ def _allocation_chart(overlay: Overlay, count: int) -> Chart:
     job = overlay.results[0].job
     ranked = np.argsort(-job.design.outcome.sign * job.world.means, kind="stable").tolist()
     arms = ranked[:1] if count == 1 else sorted([*ranked[: count - 1], ranked[-1]])
-    with policy_drawing(3.0 if count == 1 else 4.6, len(overlay.results)) as figure:
+    with policy_drawing(3.0 if count == 1 else 4.6, len(overlay.results), count + 1) as figure:
         shares, finals = [f"share{k}" for k in arms], [f"final{k}" for k in arms]
         rows: Any = [shares + finals] if count == 1 else [shares, finals]
         panels = figure.subplot_mosaic([["regret", *row] for row in rows])
@@ -134,9 +135,6 @@ def _allocation_chart(overlay: Overlay, count: int) -> Chart:
             panels[final].xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
         if count == 1:
             panels[finals[0]].set(title="Studies by final share")
-        else:
-            panels[shares[0]].set(ylabel="share so far")
-            panels[finals[0]].set(ylabel="studies")
         overlay.legend(figure)
         return chart(
             figure,
