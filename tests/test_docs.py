@@ -11,6 +11,7 @@ from pathlib import Path
 import httpx
 import pytest
 import typer
+from typer.testing import CliRunner
 
 import armwise
 from armwise.cli.main import app
@@ -41,6 +42,11 @@ def test_a_pages_examples_run(page, tmp_path, monkeypatch):
             Path(title).write_text(text, encoding="utf-8")
         elif language == "python":
             exec(compile(text, str(page), "exec"), names)
+        elif language == "sh" and page.parent.name == "tutorials":
+            for line in text.splitlines():  # in this process, which saves a second each
+                program, *arguments = shlex.split(line)
+                done = CliRunner().invoke(app, arguments, catch_exceptions=False)
+                assert (program, done.exit_code) == ("armwise", 0), done.output
         elif language == "sh":
             done = subprocess.run(
                 ["bash", "-ec", text], capture_output=True, text=True, timeout=300

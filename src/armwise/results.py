@@ -3,6 +3,7 @@
 import html
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,12 +23,18 @@ class Table(NamedTuple):
     rows: Sequence[Sequence[str]]
     labels: int = 1
 
-    def piece(self, start: int, stop: int) -> "Table":
-        """The labels, and the figures in these columns."""
-        head, *body = (
-            [*row[: self.labels], *row[start:stop]] for row in (self.columns, *self.rows)
-        )
-        return Table(self.title + ", continued" * (start > self.labels), head, body, self.labels)
+    def pieces(self, widths: Sequence[int], room: int) -> list["Table"]:
+        """Itself, or if columns of these widths need more room, several that repeat its labels."""
+        labels, starts = self.labels, [self.labels]
+        for place in range(labels + 1, len(widths)) if labels else ():
+            shown = [*widths[:labels], *widths[starts[-1] : place + 1]]
+            if sum(shown) + len(_GAP) * (len(shown) - 1) > room:
+                starts.append(place)
+        found: list[Table] = []
+        for start, stop in pairwise([*starts, len(widths)]):
+            head, *body = ([*row[:labels], *row[start:stop]] for row in (self.columns, *self.rows))
+            found.append(Table(self.title + ", continued" * bool(found), head, body, labels))
+        return found
 
 
 class Listing(str):
@@ -91,23 +98,11 @@ def _table_as_text(table: Table, width: int | None) -> str:
         widths.append(widest := max(sizes))
         pad = str.ljust if place < table.labels else str.rjust
         columns.append([pad(c, len(c) + widest - n) for c, n in zip(cells, sizes, strict=True)])
-    starts = _piece_starts(widths, table.labels, width)
-    if len(starts) > 1:
-        stops = [*starts[1:], len(columns)]
-        return as_text([table.piece(*span) for span in zip(starts, stops, strict=True)])
+    if width and len(pieces := table.pieces(widths, width)) > 1:
+        return as_text(pieces)
     head, *body = map(_GAP.join, zip(*columns, strict=True))
     lines = [printable(table.title), head, "─" * cell_len(head), *body]
     return "\n".join(line.rstrip() for line in lines).strip("\n")
-
-
-def _piece_starts(widths: Sequence[int], labels: int, width: int | None) -> list[int]:
-    """Where to cut columns of these widths. Without labels, pieces could not be matched up."""
-    starts = [labels]
-    for place in range(labels + 1, len(widths)) if width and labels else ():
-        shown = [*widths[:labels], *widths[starts[-1] : place + 1]]
-        if width and sum(shown) + len(_GAP) * (len(shown) - 1) > width:
-            starts.append(place)
-    return starts
 
 
 def as_html(blocks: Sequence[Table | str]) -> str:

@@ -80,7 +80,7 @@ def test_a_large_design_with_awkward_names_says_what_is_left_out():
 
 
 def test_a_wide_table_is_split_and_a_long_one_cut():
-    columns = ["name", *map(str, range(10))]
+    columns = ["name", *(f"{k:10.5f}" for k in range(14))]
     left, right = fitted(Table("Wide", columns, [columns]))
     assert [*left.rows[0], *right.rows[0][1:]] == columns
     assert right.rows[0][0] == "name"

@@ -3,6 +3,7 @@
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter, StrMethodFormatter
 
 from armwise.analysis.chronology import assignment_order
@@ -47,14 +48,17 @@ def outcomes(result: Analysis) -> Chart:
             shares = result.tally / np.maximum(result.observed, 1)[:, None]
             shades = np.linspace(0.08, 0.92, outcome.categories)[:: int(outcome.sign)]
             colours, starts = matplotlib.colormaps["RdYlBu"](shades), shares.cumsum(axis=1) - shares
+            for arm in places:
+                spans = list(zip(starts[arm], shares[arm], strict=True))
+                axes.broken_barh(spans, (arm - 0.4, 0.8), facecolors=colours)
             step = -(-outcome.categories // _MOST_KEYS)
-            for at, label in enumerate(outcome.labels or map(str, outcome.codes)):
-                bars = axes.barh(places, shares[:, at], left=starts[:, at], color=colours[at])
-                if at % step == 0:
-                    bars.set_label(" " + short(label, 26))  # a leading underscore would hide it
+            keys = [Patch(color=colour) for colour in colours[::step]]
+            names = [short(str(name), 22) for name in (outcome.labels or outcome.codes)[::step]]
             axes.set_xlim(0, 1)
             axes.xaxis.set_major_formatter(PercentFormatter(1))
-            figure.legend(loc="outside lower center", ncols=4 if outcome.labels else _MOST_KEYS)
+            figure.legend(
+                keys, names, loc="outside lower center", ncols=4 if outcome.labels else _MOST_KEYS
+            )
             caption = "The share of each arm's outcomes in each category, as observed."
         else:
             seen = ~np.isnan(rows.outcome)

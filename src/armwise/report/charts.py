@@ -24,7 +24,10 @@ _STYLE: dict[Any, Any] = {
     "figure.autolayout": False,
     "figure.constrained_layout.use": False,
     "font.size": 9,
+    "legend.columnspacing": 1.2,
     "legend.frameon": False,
+    "legend.handlelength": 1.6,
+    "legend.handletextpad": 0.5,
     "svg.fonttype": "none",  # the browser draws the text: quicker, and it has every script
     "svg.hashsalt": "armwise",
     "text.parse_math": False,  # a $ in an arm's name is a dollar sign

@@ -2,31 +2,32 @@
 
 from collections.abc import Sequence
 
-from armwise.report.page import Part
 from armwise.results import Table
 
-MOST_COLUMNS = 8  # of figures, which is what fits a printed page
 MOST_ROWS = 600
+_PAGE_WIDTH = 135  # characters, which is what fits in print
+_NAME_WIDTH = 20  # a longer name wraps
 
 
-def fitted(part: Part) -> list[Part]:
+def fitted(table: Table) -> list[Table | str]:
     """A wide table as several that repeat its labels, and a long one cut short with a note."""
-    if not isinstance(part, Table):
-        return [part]
-    labels, figures = part.labels, len(part.columns) - part.labels
-    starts = range(labels, labels + max(figures, 1), MOST_COLUMNS)
-    rows = part.rows[: MOST_ROWS // len(starts)]
-    kept = part._replace(rows=rows)
-    pieces: list[Part] = [kept.piece(start, start + MOST_COLUMNS) for start in starts]
-    if len(rows) < len(part.rows):
-        pieces.append(
-            f"These are the first {len(rows):,} of {len(part.rows):,} rows. The command's own "
-            "output and --json have every result."
-        )
-    return pieces
+    widths = []
+    for place, (heading, *cells) in enumerate(zip(table.columns, *table.rows, strict=True)):
+        widest = max(map(len, ["", *heading.split(), *cells]))
+        widths.append(min(widest, _NAME_WIDTH) if place < table.labels else widest)
+    pieces = table._replace(rows=table.rows[:MOST_ROWS]).pieces(widths, _PAGE_WIDTH)
+    kept = MOST_ROWS // len(pieces)
+    note = (
+        f"These are the first {kept:,} of {len(table.rows):,} rows. The command's own output and "
+        "--json have every result."
+    )
+    return [
+        *(one._replace(rows=one.rows[:kept]) for one in pieces),
+        *[note] * (kept < len(table.rows)),
+    ]
 
 
-def left_out(what: str, shown: int, names: Sequence[str], option: str) -> list[Part]:
+def left_out(what: str, shown: int, names: Sequence[str], option: str) -> list[str]:
     """A note if only the first of these policies or scenarios are shown."""
     if shown >= len(names):
         return []

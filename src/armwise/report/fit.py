@@ -56,7 +56,7 @@ def _posteriors(arms: Sequence[str], summaries: Floats) -> Chart:
             steps.append(axes.stairs(density, edges, **line_style(arm)))
         axes.set(xlabel="mean score", ylabel="density", yticks=[])
         axes.set_xlim(2 * span[0] - span[1], 2 * span[-1] - span[-2])
-        figure.legend(steps, map(short, arms), loc="outside lower center", ncols=4)
+        figure.legend(steps, [short(arm, 22) for arm in arms], loc="outside lower center", ncols=4)
         return chart(figure, "Each arm's predicted mean, averaged over the same population.")
 
 

@@ -8,6 +8,7 @@ import jinja2
 from markupsafe import Markup
 
 from armwise.report.charts import Chart
+from armwise.report.excerpts import fitted
 from armwise.results import Table, as_html
 
 
@@ -24,6 +25,9 @@ TEMPLATES.filters["as_html"] = lambda block: Markup(as_html([block]))
 
 def page(title: str, parts: Sequence[Part]) -> str:
     """The page's HTML. Every piece of text is escaped."""
-    kinds = [(type(part).__name__, part) for part in parts]
+    pieces: list[Part] = []
+    for part in parts:
+        pieces += fitted(part) if isinstance(part, Table) else [part]
+    kinds = [(type(piece).__name__, piece) for piece in pieces]
     template = TEMPLATES.get_template("page.html")
     return template.render(title=title, parts=kinds, version=version("armwise"))

@@ -18,6 +18,7 @@ _REPLICATES = 400
 _MOST_OUTCOMES = 20_000_000  # in all the replicates together
 _MOST_PANELS = 12
 _BINS = 12
+_MOST_BARS = 21  # a longer scale is binned, as a continuous outcome is
 
 
 def predictive_checks(design: Design, rows: Observations, fit: Fit) -> list[Part]:
@@ -40,9 +41,8 @@ def predictive_checks(design: Design, rows: Observations, fit: Fit) -> list[Part
 
 
 def _shares_chart(design: Design, by_arm: dict[str, Floats], scores: Floats) -> Chart:
-    if design.outcome.categories:
-        centres = np.unique(design.outcome.worth)
-    else:
+    centres = np.unique(design.outcome.worth)
+    if not 0 < len(centres) <= _MOST_BARS:
         edges = np.histogram_bin_edges(scores, _BINS)
         centres = (edges[1:] + edges[:-1]) / 2
     # The end bars take all that lies beyond them.

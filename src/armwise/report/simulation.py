@@ -5,7 +5,6 @@ import platform
 import shlex
 from importlib.metadata import version
 
-from armwise.report.excerpts import fitted
 from armwise.report.page import Heading, Part, page
 from armwise.report.simulation_charts import allocation_charts
 from armwise.report.simulation_words import design_parts, scenario_parts
@@ -39,8 +38,7 @@ def simulation_report(study: Simulation) -> str:
     sections["Precision, seed and software"] = _provenance(study)
     parts: list[Part] = [opening]
     for number, (title, section) in enumerate(sections.items(), 1):
-        parts.append(Heading(f"{number}. {title}"))
-        parts += [piece for part in section for piece in fitted(part)]
+        parts += [Heading(f"{number}. {title}"), *section]
     return page(f"{design.name}: simulation report", parts)
 
 

@@ -50,7 +50,7 @@ def policy_drawing(height: float, keys: int, columns: int = 3) -> Iterator[Figur
 def legend(figure: Figure, names: Sequence[str], styles: Sequence[dict[str, Any]]) -> None:
     lines = [Line2D([], [], **style) for style in styles]
     place: Any = "outside lower center" if figure.get_layout_engine() else "lower center"
-    figure.legend(lines, [short(name, 24) for name in names], loc=place, ncols=_KEYS_IN_A_ROW)
+    figure.legend(lines, [short(name, 22) for name in names], loc=place, ncols=_KEYS_IN_A_ROW)
 
 
 def overlays(study: Simulation, panels: int) -> tuple[list[Overlay], list[Part]]:
@@ -66,7 +66,7 @@ def overlays(study: Simulation, panels: int) -> tuple[list[Overlay], list[Part]]
         for group in groups
     ]
     notes = left_out("scenarios", room, list(scenarios), "--scenario")
-    return found, notes + left_out("policies", MOST_POLICIES, policies, "--policy")
+    return found, [*notes, *left_out("policies", MOST_POLICIES, policies, "--policy")]
 
 
 def allocation_charts(study: Simulation) -> list[Part]:

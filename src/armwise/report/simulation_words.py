@@ -8,11 +8,12 @@ import numpy as np
 from armwise.design.design import Design
 from armwise.design.scenario import ArmOutcomes, RandomDelay
 from armwise.models.outcome import Outcome
-from armwise.report.excerpts import MOST_COLUMNS
 from armwise.report.page import Heading, Part
 from armwise.results import Table
 from armwise.simulation.performance import Performance
 from armwise.simulation.result import Simulation
+
+_MOST_MEANS = 8
 
 
 def by_scenario(study: Simulation) -> dict[str, list[Performance]]:
@@ -39,7 +40,7 @@ def design_parts(study: Simulation) -> list[Part]:
 def scenario_parts(study: Simulation) -> list[Part]:
     design = study.design
     firsts = [results[0] for results in by_scenario(study).values()]
-    few = len(design.arms) <= MOST_COLUMNS
+    few = len(design.arms) <= _MOST_MEANS
     rows = []
     for result in firsts:
         means, best = result.job.world.means, np.flatnonzero(result.best)

@@ -6,7 +6,6 @@ from matplotlib.ticker import PercentFormatter
 
 from armwise.kernels.arrays import Floats
 from armwise.report.charts import COLOURS, Chart, chart, drawing, short
-from armwise.report.excerpts import fitted
 from armwise.report.page import Heading, Part, page
 from armwise.simulation.racing import BALANCE, REWARD
 from armwise.simulation.tune_settings import label, shown
@@ -34,8 +33,7 @@ def tuning_report(tuning: Tuning) -> str:
         f"precise. The search took {tuning.simulated:,} simulated studies.",
         tuning.settings_table(tuning.tried),
     ]
-    pieces = [piece for part in parts for piece in fitted(part)]
-    return page(f"{tuning.original.name}: tuning report", pieces)
+    return page(f"{tuning.original.name}: tuning report", parts)
 
 
 def frontier_chart(tuning: Tuning) -> Chart:
