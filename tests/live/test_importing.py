@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 from armwise import ArmwiseError, Experiment, audit, load_design
+from armwise.live import importing
 from tests.live.studies import design
 
 EXPORTS = Path(__file__).parents[1] / "records" / "exports"
@@ -50,3 +51,13 @@ def test_a_qualtrics_export(file):
     assert (imported.recorded, imported.without_outcome, imported.disagreements) == (109, 1, [])
     assert counts.tolist() == [4, 4, 2, 6, 29, 40, 24]
     assert "previews" in imported.notices()[0]
+
+
+def test_a_file_far_larger_than_the_study_is_refused(file, monkeypatch):
+    monkeypatch.setattr(importing, "MAX_STRANGERS", 2)
+    survey = pd.DataFrame({"participant": list("abcd"), "outcome": 3})
+    with Experiment(design(), file) as experiment:
+        experiment.assign("a")
+        with pytest.raises(ArmwiseError, match="4 participants, but only 1"):
+            experiment.import_outcomes(survey)
+        assert len(experiment.import_outcomes(survey[:3]).disagreements) == 2

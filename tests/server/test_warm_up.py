@@ -9,6 +9,7 @@ import pytest
 
 from armwise import ArmwiseError, Experiment
 from armwise.kernels.jit import _Cache
+from armwise.policies.protocol import Standing
 from armwise.server.warm_up import warm_up
 from tests.live.studies import COVARIATES, design
 
@@ -29,17 +30,18 @@ def fetched_late(name, db):
     with Experiment(study := design(**DESIGNS[name]), db) as experiment:
         warm_up(experiment)
         _Cache.load_overload = lambda it, *given: late.append(it._name) or load(it, *given)
-        for who in range(30 if study.covariates else 200):
+        for who in range(30):
             person = {"risk": rng.normal(), "sex": "fm"[who % 2]} if study.covariates else {}
             try:
                 experiment.assign(who, person)
             except ArmwiseError:
                 break
-            experiment.record(who, rng.choice(study.outcome.codes or rng.normal(size=1)).item())
+            experiment.record(who, rng.choice(study.outcome.codes).item())
             if who % 10 == 0:
                 experiment.refit()
                 experiment.status()
-        experiment.close_study()
+        if rules := experiment.journal.rules.stopping:  # only the exact kernels can tell a tie
+            rules.look(np.full((3, 7), 20.0), Standing.at_start(study.study), last=True)
     return late
 
 

@@ -24,16 +24,14 @@ def command(
     ] = False,
 ) -> None:
     """Write a study's log as CSV, with a row per assignment."""
-    from armwise.live.log import csv_chunks, read_log, stored_study, trail
+    from armwise.live.exporting import log_csv, trail_csv
     from armwise.storage.store import Store
 
     with Store(db) as store:
         check_output(out, *(Path(store.name + ending) for ending in ("", "-wal", "-shm")))
-        study, last = stored_study(store)
-        frame = trail(store, study, last) if events else read_log(store, study, last).frame()
-    chunks = (chunk.encode() for chunk in csv_chunks(frame, study))
-    if out is None:
-        sys.stdout.buffer.writelines(chunks)
-    else:
-        with writing(out), out.open("wb") as file:
-            file.writelines(chunks)
+        chunks = map(str.encode, trail_csv(store) if events else log_csv(store))
+        if out is None:
+            sys.stdout.buffer.writelines(chunks)
+        else:
+            with writing(out), out.open("wb") as file:
+                file.writelines(chunks)

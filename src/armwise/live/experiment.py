@@ -154,7 +154,7 @@ class Experiment:
     def events(self) -> "pd.DataFrame":
         """The trail: a row per event, with every correction, amendment, look and fit."""
         rules, progress = self.journal.snapshot()
-        return trail(self.journal.store, rules.study, progress.events)
+        return trail(self.journal.store, rules.study, 1, progress.events)
 
     def _revise(
         self, participant: object, kind: str, outcome: float | None, reason: str

@@ -1,10 +1,12 @@
 """Recording the outcomes in a survey export, and listing where it disagrees with the store."""
 
 import math
+import time
 from collections import Counter
 from typing import TYPE_CHECKING
 
 from armwise.design.design import Design
+from armwise.errors import DataError
 from armwise.live.answers import Disagreement, Imported
 from armwise.live.journal import Journal
 from armwise.live.refusals import BadValueError
@@ -17,6 +19,7 @@ from armwise.storage.events import Event, compact_json
 if TYPE_CHECKING:
     from armwise.records.files import Data
 
+MAX_STRANGERS = 100_000  # each would be listed as a disagreement
 _ROWS_PER_COMMIT = 200  # participants who arrive meanwhile wait for one such commit
 _IMPORTED = compact_json({"imported": True})
 
@@ -30,6 +33,12 @@ def import_outcomes(journal: Journal, design: Design, data: "Data") -> Imported:
         design, data, arm=False, covariates=False, need_participant=True, extra={arm_column: "text"}
     )
     assert records.participants is not None
+    if len(records.rows) > (assigned := journal.snapshot()[1].assigned) + MAX_STRANGERS:
+        raise DataError(
+            f"The file has {len(records.rows):,} participants, but only {assigned:,} have been "
+            f"assigned. An import can hold at most {MAX_STRANGERS:,} more. Check that it is this "
+            "study's file."
+        )
     arms = records.texts.get(arm_column, [""] * len(records.rows))
     columns = records.lines.tolist(), records.participants, arms, records.rows.outcome.tolist()
     rows = list(zip(*columns, strict=True))
@@ -51,6 +60,7 @@ def import_outcomes(journal: Journal, design: Design, data: "Data") -> Imported:
                     who = str(before.participant)
                     journal.add(following(before, who, "outcome", outcome + 0.0, _IMPORTED), before)
                     counts["new"] += 1
+        time.sleep(0.001)  # locks are not fair: without a pause, we would take it straight back
     return Imported(counts["new"], counts["known"], counts["blank"], disagreements, records.notices)
 
 

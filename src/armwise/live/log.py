@@ -1,16 +1,17 @@
 """The events as tables: the log, with a row per assignment, and the trail, with one per event."""
 
 import json
+import math
+from array import array
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
 from armwise.kernels.arrays import Floats, Integers
-from armwise.live.sealed import design_in, unsealed
-from armwise.models.covariates import Covariate
-from armwise.models.outcome import Outcome
 from armwise.models.study import Observations, Study
 from armwise.storage.errors import DamageError
 from armwise.storage.events import Event
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 FIT_COLUMN = "model fit"  # with a space, so that no covariate can have this name
-_ROWS_PER_CHUNK = 10_000
+_NO_FIT = "none yet"
 _NEVER = np.iinfo(np.int64).min  # NumPy's "not a time"
 
 
@@ -51,99 +52,80 @@ class Log:
         }
         for (name, one), codes in zip(study.covariates.items(), rows.covariates.T, strict=True):
             columns[name] = _names(one.levels, codes) if one.levels else codes
-        return pd.DataFrame(columns | ({FIT_COLUMN: self.fits} if self.fits else {}))
+        return pd.DataFrame(columns | ({FIT_COLUMN: self.fits} if self.fits else {}), copy=False)
 
 
 def read_log(store: Store, study: Study, last: int) -> Log:
     """The log as it stood after this event."""
-    try:
+    with _expecting_our_own(store):
         return _fold(study, store.events(1, last))
+
+
+@contextmanager
+def _expecting_our_own(store: Store) -> Iterator[None]:
+    try:
+        yield
     except (LookupError, TypeError, ValueError):
         raise DamageError(store.name, "some events have been changed or removed") from None
 
 
-def stored_study(store: Store) -> tuple[Study, int]:
-    """The study's frame and last event. No policy is built, so no missing model can hold it up."""
-    progress = unsealed(store, *store.progress())
-    tables = design_in(store, *progress["design"]).details["design"]
-    covariates = {name: Covariate(**table) for name, table in tables["covariates"].items()}
-    outcome = Outcome(**tables["outcome"])
-    study = Study(tuple(tables["arms"]), outcome, tables["participants"], covariates=covariates)
-    return study, progress["events"]
-
-
-def trail(store: Store, study: Study, last: int) -> "pd.DataFrame":
+def trail(store: Store, study: Study, first: int, last: int) -> "pd.DataFrame":
     import pandas as pd
 
-    events = pd.DataFrame(store.events(1, last), columns=list(Event._fields))
-    events = events.assign(
-        at=_times(events["at"].to_numpy(np.int64)),
-        arm=events["arm"].map(dict(enumerate(study.arms))),
-        sequence=events["sequence"].astype("Int64"),
-        outcome=events["outcome"].astype(float),
-    )
+    events = pd.DataFrame(store.events(first, last), columns=list(Event._fields))
+    with _expecting_our_own(store):
+        events = events.assign(
+            at=_times(events["at"].to_numpy(np.int64)),
+            arm=events["arm"].map(dict(enumerate(study.arms))),
+            sequence=events["sequence"].astype("Int64"),
+            outcome=events["outcome"].astype(float),
+        )
     order = "number at kind sequence participant arm probabilities outcome detail hash"
     return events[order.split()].rename(columns={"number": "event"})
 
 
-def csv_chunks(frame: "pd.DataFrame", study: Study) -> Iterator[str]:
-    """A log or trail as CSV, with times in ISO 8601 and codes as whole numbers."""
-    from armwise.records.writing import csv_text
-
-    for start in range(0, max(len(frame), 1), _ROWS_PER_CHUNK):
-        rows = frame.iloc[start : start + _ROWS_PER_CHUNK]
-        yield csv_text(_as_written(rows, study), header=start == 0)
-
-
-def _as_written(frame: "pd.DataFrame", study: Study) -> "pd.DataFrame":
-    written = frame.astype({"outcome": "Int64"} if study.outcome.categories else {})
-    for name in frame.select_dtypes("datetimetz"):
-        times = frame[name].dt.tz_localize(None).to_numpy()
-        texts = np.datetime_as_string(times, unit="us", timezone="UTC")
-        written[name] = np.where(np.isnat(times), "", texts)
-    return written
-
-
 def _fold(study: Study, events: Iterable[Event]) -> Log:
-    assignments: list[Event] = []
-    latest: dict[int, Event] = {}
-    fits: list[str] = []
-    fit, good = "none yet", "none yet"
+    """No event is kept, only its numbers, so that a long study takes little memory."""
+    participants, fits = list[str](), list[str]()
+    arms, assigned_at, recorded_at = array("q"), array("q"), array("q")
+    outcomes, probabilities, covariates = array("d"), array("d"), array("d")
+    fit = good = _NO_FIT
+    numbers_in = lru_cache(maxsize=1)(json.loads)  # a batch repeats its probabilities
     for event in events:
         if event.kind == "assignment":
-            assignments.append(event)
-            fits.append(fit)
-            if event.sequence != len(assignments):
+            participants.append(str(event.participant))
+            if event.sequence != len(participants) or event.arm not in range(len(study.arms)):
                 raise LookupError
+            arms.append(cast(int, event.arm))
+            assigned_at.append(event.at)
+            probabilities.extend(numbers_in(event.probabilities))
+            if event.detail:
+                covariates.extend(event.details["covariates"])
+            outcomes.append(math.nan)
+            recorded_at.append(_NEVER)
+            fits.append(fit)
         elif event.sequence is not None:
-            latest[event.sequence - 1] = event
+            row, known = event.sequence - 1, event.outcome
+            outcomes[row], recorded_at[row] = (
+                (math.nan, _NEVER) if known is None else (known, event.at)
+            )
         elif event.kind == "fit" and event.details["problems"]:
             fit = f"{good}; the fit in event {event.number} failed its diagnostics"
         elif event.kind == "fit":
             fit = good = f"event {event.number}"
         elif event.kind == "design" and event.details["new_model"]:
-            fit = good = "none yet"
+            fit = good = _NO_FIT
 
-    count = len(assignments)
-    known = {row: event for row, event in latest.items() if event.outcome is not None}
-    outcome, recorded_at = np.full(count, np.nan), np.full(count, _NEVER)
-    outcome[list(known)] = [event.outcome for event in known.values()]
-    recorded_at[list(known)] = [event.at for event in known.values()]
-    covariates = [event.details["covariates"] for event in assignments if event.detail]
-    rows = Observations(
-        np.array([range(len(study.arms))[event.arm or 0] for event in assignments], np.int64),
-        outcome,
-        np.array(covariates, dtype=np.float64).reshape(count, len(study.covariates)),
-    )
-    vectors = [json.loads(str(event.probabilities)) for event in assignments]
+    count = len(participants)
+    people = np.asarray(covariates).reshape(count, len(study.covariates))
     return Log(
         study,
-        [str(event.participant) for event in assignments],
-        rows,
-        np.array(vectors, dtype=np.float64).reshape(count, len(study.arms)),
-        np.array([event.at for event in assignments], dtype=np.int64),
-        recorded_at,
-        fits if set(fits) - {"none yet"} else None,
+        participants,
+        Observations(np.asarray(arms, np.int64), np.asarray(outcomes), people),
+        np.asarray(probabilities).reshape(count, len(study.arms)),
+        np.asarray(assigned_at),
+        np.asarray(recorded_at),
+        fits if set(fits) - {_NO_FIT} else None,
     )
 
 

@@ -21,12 +21,11 @@ Fields = dict[str, object]
 async def read_fields(request: Request) -> Fields:
     """Text, booleans and None. JSON numbers become their text, so that no ID loses a digit."""
     pairs: list[tuple[str, object]] = list(query_fields(request).items())
-    if body := await read_body(request, MAX_BYTES):
-        if is_multipart(request):
-            form = await multipart(request, body, files=0)
-            pairs += form.multi_items()
+    if is_multipart(request):
+        pairs += (await multipart(request, MAX_BYTES, files=0)).multi_items()
+    elif body := b"".join([chunk async for chunk in body_of(request, MAX_BYTES)]):
         # Pages send JSON as text/plain to save a preflight, and `curl -d` calls it a form.
-        elif "json" in request.headers.get("content-type", "") or body.lstrip()[:1] in (b"{", b"["):
+        if "json" in request.headers.get("content-type", "") or body.lstrip()[:1] in (b"{", b"["):
             pairs += _json_pairs(body)
         else:
             pairs += _form_pairs(body)
@@ -40,29 +39,28 @@ def query_fields(request: Request) -> Fields:
     return _merged(_form_pairs(query)) if query else {}
 
 
-async def read_body(request: Request, limit: int) -> bytes:
-    body = bytearray()
-    announced = int(request.headers.get("content-length", 0))
-    if announced <= limit:
+async def body_of(request: Request, limit: int) -> AsyncGenerator[bytes]:
+    """The body as it arrives. One that says it is too large is refused unread."""
+    size = 0
+    if int(request.headers.get("content-length", 0)) <= limit:
         async for chunk in request.stream():
-            body += chunk
-            if len(body) > limit:
+            if (size := size + len(chunk)) > limit:
                 break
-    if max(announced, len(body)) > limit:
-        raise HTTPException(413, f"The body is too large. The limit is {limit:,} bytes.")
-    return bytes(body)
+            yield chunk
+        else:
+            return
+    raise HTTPException(413, f"The body is too large. The limit is {limit:,} bytes.")
 
 
 def is_multipart(request: Request) -> bool:
     return request.headers.get("content-type", "").lower().startswith("multipart/form-data")
 
 
-async def multipart(request: Request, body: bytes, files: int) -> FormData:
-    async def stream() -> AsyncGenerator[bytes]:
-        yield body
-
+async def multipart(request: Request, limit: int, files: int) -> FormData:
     try:
-        return await MultiPartParser(request.headers, stream(), max_files=files).parse()
+        return await MultiPartParser(
+            request.headers, body_of(request, limit), max_files=files
+        ).parse()
     except (MultiPartException, FormParserError) as error:
         raise BadValueError(f"The form cannot be read. {error}") from None
 

@@ -5,11 +5,15 @@ import time
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
+from starlette.exceptions import HTTPException
+
 from armwise.live.journal import Journal
 from armwise.live.refusals import RefusalError
+from armwise.storage.errors import StoreError
 
 Answer = TypeVar("Answer")
 
+MAX_WAITING = 2000  # requests
 _MOST_PER_COMMIT = 64  # other processes wait for the lock meanwhile
 _QUICK = 0.02  # seconds for which a commit may hold up the event loop
 
@@ -33,6 +37,9 @@ class Writer:
         self._is_quick = True
 
     def run(self, work: Callable[[], Answer]) -> asyncio.Future[Answer]:
+        if len(self._waiting) >= MAX_WAITING:
+            busy = "The server is busy. Send the same request again."
+            raise HTTPException(503, busy, {"Retry-After": "1"})
         loop = asyncio.get_running_loop()
         answer: asyncio.Future[Answer] = loop.create_future()
         self._waiting.append(_Job(work, answer))
@@ -49,6 +56,11 @@ class Writer:
                 results = await asyncio.to_thread(self._commit, jobs)
             for job, result in zip(jobs, results, strict=True):
                 _settle(job.answer, result)
+            if isinstance(results[0], StoreError):  # or each batch would wait it out in turn
+                while self._waiting:
+                    _settle(self._waiting.pop().answer, results[0])
+            elif self._waiting:
+                await asyncio.sleep(0)  # send the replies
         self._task = None
 
     def _commit(self, jobs: list[_Job]) -> list[Any]:
