@@ -4,7 +4,7 @@ import numpy as np
 
 from armwise.montecarlo.estimate import estimate_best
 from benchmarks.timing import Ratio, report
-from tests.models.regression.cases import OUTCOMES, made_up, model_of, rows_from_counts
+from tests.models.regression.cases import OUTCOMES, made_up, model_of, quick_means, rows_from_counts
 from tests.models.regression.references import (
     calibration_p_value,
     calibration_ranks,
@@ -45,7 +45,7 @@ def quick_error(name: str, count: int) -> float:
     model, rng, gaps = model_of(name, "arm * x"), np.random.default_rng(0), []
     for seed in range(20):
         rows = made_up(name, count, seed)
-        exact, quick = (fit(rows, rng).summaries() for fit in (model.fit, model.quick_fit))
+        exact, quick = model.fit(rows, rng).summaries(), quick_means(model, rows, serial=seed)
         gaps.append(quick.argmax(axis=-1).mean() - exact.argmax(axis=-1).mean())
     return float(np.sqrt(np.mean(np.square(gaps))))
 

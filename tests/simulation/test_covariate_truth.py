@@ -8,8 +8,9 @@ from scipy.special import expit, logit
 import armwise
 from armwise.design.distributions import shift_odds
 from armwise.errors import DesignError
-from armwise.models.logistic import Logistic
+from armwise.simulation import refitting
 from armwise.simulation.covariate_truth import people_of
+from armwise.simulation.own_refitting import OwnRefitter
 
 COVARIATES = {"group": {"type": "category", "levels": ["young", "old"]}, "risk": {"type": "number"}}
 RATING = {"type": "rating", "scale": [1, 7]}
@@ -159,8 +160,8 @@ def test_the_approximation_is_named_and_gives_the_full_samplers_regret(monkeypat
     result = armwise.simulate(design, runs=1, seed=1)
     assert "Laplace" in result.to_dict()["approximations"]["fitted"]
     assert "Laplace" in repr(result)
-    quick = regrets(design, 200).loc["fitted"]
-    monkeypatch.setattr(Logistic, "quick_fit", Logistic.fit)
+    quick = regrets(design, 2000).loc["fitted"]
+    monkeypatch.setattr(refitting, "Refitter", OwnRefitter)  # which calls the model's own `fit`
     full = regrets(design, 200).loc["fitted"]
     assert quick["mean"] == pytest.approx(full["mean"], abs=3 * full["sem"])
 

@@ -10,6 +10,7 @@ from armwise.kernels.arrays import Floats
 from armwise.models.protocol import Fit
 from armwise.models.study import Study
 from armwise.montecarlo.estimate import estimate_best
+from armwise.montecarlo.mixing import mixing
 
 MAX_R_HAT = 1.01
 MIN_ESS = 400
@@ -73,10 +74,10 @@ class CheckedFit(Fit):
     def _diagnostics(self) -> dict[str, Any]:
         arms, summaries = self.study.arms, self.summaries()
         means = [(f"mean of {arm}", summaries[..., k]) for k, arm in enumerate(arms)]
-        quantities = [_mixing(*named) for named in [*means, *self.parameters().items()]]
+        quantities = [_quantity(*named) for named in [*means, *self.parameters().items()]]
         varying = [one for one in quantities if one["ess_bulk"] is not None]
         r_hats = [one["r_hat"] for one in varying]
-        best = estimate_best(self.study.outcome.sign * summaries)
+        best = estimate_best(self.study.outcome.sign * summaries, compare_chains=False)
         return {
             "sampler": self.method,
             "chains": summaries.shape[0],
@@ -97,25 +98,16 @@ class CheckedFit(Fit):
         }
 
 
-def _mixing(name: str, draws: Floats) -> dict[str, Any]:
-    """One quantity's posterior, rank-normalised R-hat and effective sizes; a constant has none."""
-    from arviz_stats.base import array_stats
-
-    found = {
-        "name": name,
-        "mean": float(draws.mean()),
-        "sd": float(draws.std()),
-        "interval": np.quantile(draws, [0.025, 0.975]).tolist(),
-    }
-    if not np.ptp(draws):
-        return found | dict.fromkeys(("r_hat", "ess_bulk", "ess_tail"))
-    with np.errstate(all="ignore"):  # chains that stand still have an infinite R-hat
-        r_hat = float(array_stats.rhat(draws, method="rank"))
-        return found | {
-            "r_hat": r_hat if np.isfinite(r_hat) else None,
-            "ess_bulk": float(array_stats.ess(draws, method="bulk")),
-            "ess_tail": float(array_stats.ess(draws, method="tail", prob=(0.05, 0.95))),
-        }
+def _quantity(name: str, draws: Floats) -> dict[str, Any]:
+    """Its posterior, rank-normalised R-hat and effective sizes; a constant has none."""
+    draws = np.ascontiguousarray(draws)
+    (low, *interval, high), mixed = mixing(draws, (0, 0.025, 0.975, 1))
+    mean = float(draws.mean())
+    found = {"name": name, "mean": mean, "sd": float(draws.std()), "interval": interval}
+    if low == high:
+        return found | dict.fromkeys(mixed._fields)
+    # Chains that stand still have an infinite R-hat.
+    return found | mixed._asdict() | ({} if np.isfinite(mixed.r_hat) else {"r_hat": None})
 
 
 def _as_variables(parameters: dict[str, Floats]) -> dict[str, Floats]:

@@ -6,16 +6,32 @@ import numpy as np
 
 from armwise.errors import DesignError
 from armwise.kernels.arrays import Floats, Integers
-from armwise.models.regression.cells import Cells
-from armwise.models.regression.model import Posterior, Regression
+from armwise.kernels.jit import outlined, step
+from armwise.models.compiled import table_of
+from armwise.models.regression.cells import ARM, OUTCOME, Cells
+from armwise.models.regression.means import scoring_of
+from armwise.models.regression.model import Regression
 from armwise.models.regression.priors import EFFECTS, given_prior
-from armwise.models.regression.terms import Terms
+from armwise.models.sampling.posterior import (
+    COLUMNS,
+    CONSTANT,
+    GAUSSIAN,
+    LINEAR,
+    PRECISION,
+    add_term,
+    new_posterior,
+)
+from armwise.models.sampling.triangles import cholesky
 from armwise.models.settings import ModelSettings
 from armwise.models.study import Study
 
 # In sds of the outcomes so far. A design gives them in the outcome's own units.
 _DEFAULT_SDS = {"sd": 2.5} | EFFECTS
 _PARTS = ("mean", *_DEFAULT_SDS, "noise")
+# Rows of the constants. NaN stands for what the design does not give.
+_SETTINGS, _GIVEN_SDS, _STANDARD_SDS = range(3)
+_MEAN, _NOISE, _FIRST_SCALE = range(3)
+_LEAST_SINGLE_VARIANCE = 1e-4
 
 
 class NormalRegression(Regression):
@@ -24,6 +40,8 @@ class NormalRegression(Regression):
     title = "Normal regression"
     outcomes = frozenset({"continuous", "rating", "binary"})
     intercepts = True
+    scored = True
+    scoring = scoring_of(GAUSSIAN, np.zeros(1))
 
     def __init__(self, study: Study, settings: ModelSettings) -> None:
         super().__init__(study, settings)
@@ -37,17 +55,20 @@ class NormalRegression(Regression):
         scaled = [f"{', '.join(rest)} scaled to the outcomes so far"] if rest else []
         return "; ".join(([super().describe_prior()] if self.prior else []) + scaled)
 
-    def response(self, codes: Floats) -> Floats:
-        return self.study.outcome.score(codes)
+    def new_cells(self, rows: int) -> Cells:
+        """A point is the coefficients, then each arm's log sd, for scores in standard units."""
+        (arms, size), prior = self.terms.loadings.shape, self.prior
+        first_scale = prior.get("noise", prior.get("sd", 1.0))
+        constants = table_of(
+            [prior.get("mean", np.nan), prior.get("noise", np.nan), first_scale],
+            self.terms.prior_sds(*(prior.get(name, np.nan) for name in _DEFAULT_SDS)),
+            self.terms.prior_sds(*_DEFAULT_SDS.values()),
+        )
+        posterior = new_posterior(GAUSSIAN, np.zeros((3, size + arms)), arms * (size + 2))
+        return self.cells_for(rows, posterior, _build, constants, (arms + 2, size + 1, size + 1))
 
-    def posterior(self, cells: Cells) -> Posterior:
-        return _Posterior(cells, self.terms, self.prior)
-
-    def start(self, posterior: Posterior, warm: Floats | None) -> Floats:
-        return posterior.start  # least squares is nearer than the last mode
-
-    def expected(self, draws: Floats, columns: Floats, shares: Floats, arms: Integers) -> Floats:
-        return shares @ columns @ draws[: self.terms.size]
+    def population(self, features: Floats) -> tuple[Floats, Floats]:
+        return features.mean(axis=0, keepdims=True), np.ones(1)  # the means are linear in them
 
     def answers(
         self, predictors: Floats, others: Floats, arm: Integers, rng: np.random.Generator
@@ -63,56 +84,100 @@ class NormalRegression(Regression):
         return named | {f"noise sd {a}": scale * np.exp(others[..., k]) for k, a in enumerate(arms)}
 
 
-class _Posterior(Posterior):
-    """A point is the coefficients, then each arm's log sd, for scores in standard units."""
+@step
+def _build(cells: Cells) -> None:
+    """An arm's squared residuals are those of a few terms: the root of its cross-products."""
+    posterior, (arms, size), count = cells.posterior, cells.loadings.shape, _set_units(cells)
+    prior, start, roots, constants = posterior.prior, posterior.start, cells.spare, cells.constants
+    centre, scale, mean = cells.units[0], cells.units[1], constants[_SETTINGS, _MEAN]
+    for c in range(size):
+        given = constants[_GIVEN_SDS, c]
+        sd = constants[_STANDARD_SDS, c] if math.isnan(given) else given / scale
+        prior[PRECISION, c] = 1 / (sd * sd)
+        prior[LINEAR, c] = (mean - centre) / scale / (sd * sd) if c < arms and mean == mean else 0
+    _cross_products(cells)
+    variance = _least_squares(cells, count)
+    posterior.delicate = variance < _LEAST_SINGLE_VARIANCE
+    for arm in range(arms):
+        cholesky(roots[arm], size + 1)
+        # The weight tells how exact a term must be. The last term is the prior of the variance.
+        freedom, squares = -prior[LINEAR, size + arm], 0.0
+        shrink = 1 / math.sqrt(freedom)
+        for j in range(size + 2):
+            if j > size or roots[arm, j, j]:
+                block, lane = add_term(posterior, freedom)
+                term = posterior.table[block, :, lane]
+                residual = math.sqrt(variance) if j > size else roots[arm, size, j]
+                term[CONSTANT], term[COLUMNS + 2 * size + arms + arm] = residual * shrink, 1
+                for c in range(j, size):
+                    term[COLUMNS + c] = -roots[arm, c, j] * shrink
+                    residual -= roots[arm, c, j] * start[c]
+                squares += residual * residual
+        start[size + arm] = math.log(squares / freedom) / 2
 
-    def __init__(self, cells: Cells, terms: Terms, prior: dict[str, float]) -> None:
-        arms, self._size = terms.loadings.shape
-        rows, count = cells.rows, cells.rows.sum()
-        first = cells.outcome[0] if count else prior.get("mean", 0.0)
-        centre = first + rows @ (cells.outcome - first) / max(count, 1)
-        spread = math.sqrt(rows @ (cells.outcome - centre) ** 2 / max(count - 1, 1))
-        scale = spread or prior.get("noise", prior.get("sd", 1.0))
-        self.units = float(centre), scale
-        sds = [prior[name] / scale if name in prior else sd for name, sd in _DEFAULT_SDS.items()]
-        self._precisions = terms.prior_sds(*sds) ** -2
-        self._means = np.zeros(self._size)
-        self._means[:arms] = (prior.get("mean", centre) - centre) / scale
 
-        # An arm's squared residuals are those of its few rows of R, from a QR decomposition.
-        table = np.column_stack([cells.columns, (cells.outcome - centre) / scale])
-        table *= np.sqrt(rows)[:, None]
-        parts = [np.linalg.qr(table[cells.arm == arm], mode="r") for arm in range(arms)]
-        stacked = np.concatenate(parts)
-        self._columns, self._scores = stacked[:, :-1], stacked[:, -1]
-        self._member = np.repeat(np.eye(arms), [len(part) for part in parts], axis=0)
-        self._freedom = np.bincount(cells.arm, rows, arms) + 1
-        self.cells = len(stacked)
+@outlined
+def _set_units(cells: Cells) -> float:
+    """The scores' mean and sd. Returns how many there are."""
+    keys, settings, count, mean, squares = cells.keys, cells.constants[_SETTINGS], 0.0, 0.0, 0.0
+    first = keys[cells.firsts[0], OUTCOME] if cells.count else settings[_MEAN]
+    for cell in range(cells.count):
+        excess, rows = keys[cells.firsts[cell], OUTCOME] - first, cells.rows[cell]
+        count, mean, squares = count + rows, mean + rows * excess, squares + rows * excess * excess
+    mean = mean / count if count else 0.0
+    squares -= count * mean * mean
+    cells.units[0] = 0.0 if math.isnan(first) else first + mean
+    cells.units[1] = math.sqrt(squares / (count - 1)) if squares > 0 else settings[_FIRST_SCALE]
+    return count
 
-        if "noise" in prior:
-            self._variance = (prior["noise"] / scale) ** 2
-        else:
-            # The pooled residual variance, with one outcome's worth of the total variance.
-            fitted, _, rank, _ = np.linalg.lstsq(self._columns, self._scores)
-            residuals = self._scores - self._columns @ fitted
-            self._variance = (1 + residuals @ residuals) / (1 + count - rank)
-        gram = self._columns.T @ self._columns + self._variance * np.diag(self._precisions)
-        pull = self._scores @ self._columns + self._variance * self._precisions * self._means
-        fitted = np.linalg.lstsq(gram, pull)[0]
-        squares = (self._scores - self._columns @ fitted) ** 2 @ self._member + self._variance
-        self.start = np.append(fitted, np.log(squares / self._freedom) / 2)
 
-    def log_density(self, points: Floats) -> Floats:
-        return self.with_gradient(points)[0]
+@outlined
+def _cross_products(cells: Cells) -> None:
+    """Of each arm's columns and scores; and each arm's degrees of freedom, in its prior."""
+    keys, features, loadings, products = cells.keys, cells.features, cells.loadings, cells.spare
+    (arms, size), linear, values = loadings.shape, cells.posterior.prior[LINEAR], products[-1, 0]
+    for arm in range(arms):
+        linear[size + arm] = -1
+        for i in range(size + 1):
+            for j in range(i + 1):
+                products[arm, i, j] = 0
+    for cell in range(cells.count):
+        row, rows = cells.firsts[cell], cells.rows[cell]
+        arm, score = int(keys[row, ARM]), (keys[row, OUTCOME] - cells.units[0]) / cells.units[1]
+        linear[size + arm] -= rows
+        for i in range(size + 1):
+            value = values[i] = features[row, i] * loadings[arm, i] if i < size else score
+            for j in range(i + 1 if value else 0):
+                products[arm, i, j] += rows * value * values[j]
 
-    def with_gradient(self, points: Floats) -> tuple[Floats, Floats]:
-        coefficients, log_sds = points[:, : self._size], points[:, self._size :]
-        residuals = self._scores - coefficients @ self._columns.T
-        weights = np.exp(-2 * log_sds)
-        squares = (residuals**2 @ self._member + self._variance) * weights
-        excess = coefficients - self._means
-        heights = (
-            -log_sds @ self._freedom - (squares.sum(axis=1) + excess**2 @ self._precisions) / 2
-        )
-        pulls = (residuals * (weights @ self._member.T)) @ self._columns - excess * self._precisions
-        return heights, np.concatenate([pulls, squares - self._freedom], axis=1)
+
+@outlined
+def _least_squares(cells: Cells, count: float) -> float:
+    """Start the coefficients at their penalised fit. Returns the prior's scale of the variances."""
+    (arms, size), prior, start = cells.loadings.shape, cells.posterior.prior, cells.posterior.start
+    pooled, ridge = cells.spare[arms], cells.spare[arms + 1]
+    for i in range(size + 1):
+        for j in range(i + 1):
+            product = 0.0
+            for arm in range(arms):
+                product += cells.spare[arm, i, j]
+            pooled[i, j] = ridge[i, j] = product
+    noise: float = cells.constants[_SETTINGS, _NOISE] / cells.units[1]
+    variance: float = noise * noise
+    if math.isnan(noise):
+        # The pooled residual variance, with one outcome's worth of the total variance.
+        rank = cholesky(pooled, size + 1)
+        residual: float = pooled[size, size]
+        spare = count - rank + (residual > 0)
+        variance = (1 + residual * residual) / (1 + spare if spare > 0 else 1.0)
+    for c in range(size):
+        ridge[c, c] += variance * prior[PRECISION, c]
+        ridge[size, c] += variance * prior[LINEAR, c]
+    cholesky(ridge, size + 1)
+    for back in range(size):
+        j = size - 1 - back
+        left = ridge[size, j]
+        for i in range(j + 1, size):
+            left -= ridge[i, j] * start[i]
+        start[j] = left / ridge[j, j] if ridge[j, j] else 0.0
+    return variance

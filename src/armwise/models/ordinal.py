@@ -3,11 +3,22 @@
 import numpy as np
 
 from armwise.kernels.arrays import Floats, Integers
-from armwise.models.regression import hazards
-from armwise.models.regression.cells import Cells
-from armwise.models.regression.model import Posterior, Regression
+from armwise.kernels.jit import step
+from armwise.models.compiled import table_of
+from armwise.models.regression.cells import ARM, OUTCOME, Cells
+from armwise.models.regression.means import scoring_of
+from armwise.models.regression.model import Regression
 from armwise.models.regression.priors import EFFECTS, logit_prior
-from armwise.models.regression.sums import Likelihood, mean_scores
+from armwise.models.sampling.hazards import fill_hazards
+from armwise.models.sampling.posterior import (
+    COLUMNS,
+    LINEAR,
+    LOGISTIC,
+    PRECISION,
+    SOFTPLUS,
+    add_term,
+    new_posterior,
+)
 from armwise.models.settings import ModelSettings
 from armwise.models.study import Study
 
@@ -22,16 +33,22 @@ class Ordinal(Regression):
     def __init__(self, study: Study, settings: ModelSettings) -> None:
         super().__init__(study, settings)
         defaults = {"baseline": 2 / study.outcome.categories, "arm": 2.5} | EFFECTS
-        self.prior = prior = logit_prior(settings, defaults)
-        sds = self.terms.prior_sds(prior["arm"], prior["covariate"], prior["interaction"])
-        self.precisions = sds**-2
+        self.prior = logit_prior(settings, defaults)
         self._worth = study.outcome.worth
+        self.scoring = scoring_of(LOGISTIC, self._worth)
 
-    def posterior(self, cells: Cells) -> Posterior:
-        return _Posterior(cells, len(self._worth), self.prior["baseline"], self.precisions)
-
-    def expected(self, draws: Floats, columns: Floats, shares: Floats, arms: Integers) -> Floats:
-        return mean_scores(draws, columns, shares, self._worth)
+    def new_cells(self, rows: int) -> Cells:
+        """A point is the coefficients, then a coordinate for each cutpoint's hazard."""
+        size, categories, baseline = self.terms.size, len(self._worth), self.prior["baseline"]
+        sds = self.terms.prior_sds(*(self.prior[part] for part in ("arm", *EFFECTS)))
+        prior = np.zeros((3, size + categories - 1))
+        prior[PRECISION, :size] = sds**-2
+        if categories > 2:
+            posterior = new_posterior(LOGISTIC, prior, 2 * rows, categories - 1)
+        else:  # one cutpoint needs no ordering, and has the log odds of a Beta prior
+            prior[LINEAR, size], prior[SOFTPLUS, size] = baseline, 2 * baseline
+            posterior = new_posterior(LOGISTIC, prior, rows)
+        return self.cells_for(rows, posterior, _build, table_of(baseline), (1, 1, categories))
 
     def answers(
         self, predictors: Floats, others: Floats, arm: Integers, rng: np.random.Generator
@@ -43,41 +60,35 @@ class Ordinal(Regression):
         return effects | {f"cutpoint {c}|{c + 1}": others[..., j] for j, c in enumerate(codes)}
 
 
-class _Posterior(Posterior):
-    """A point is the coefficients, then a coordinate for each cutpoint's hazard.
+@step
+def _build(cells: Cells) -> None:
+    """A rating's likelihood factorises, as expit(a) − expit(b) = expit(a) expit(−b) (1 − e^(b−a)).
 
-    The likelihood of a rating factorises, as expit(a) − expit(b) = expit(a) expit(−b) (1 − e^(b−a)),
-    into two logistic comparisons and a term that no covariate enters, which goes with the prior.
+    That is two logistic comparisons, and a term that no covariate enters, which goes with the prior.
     """
-
-    def __init__(self, cells: Cells, categories: int, baseline: float, precisions: Floats) -> None:
-        self.cells, size = len(cells.rows), len(precisions)
-        self.start, self.origin = np.zeros(size + categories - 1), cells.mean_columns()
-        rating = cells.outcome.astype(np.int64)
-        above, below = (rating > 0).nonzero()[0], (rating < categories - 1).nonzero()[0]
-        both = np.concatenate([above, below])
-        signed = np.zeros((len(self.start), len(both)))
-        signed[:size] = (cells.columns - self.origin).take(both, axis=0).T
-        signed[size + np.concatenate([rating[above] - 1, rating[below]]), np.arange(len(both))] = -1
-        signed[:, len(above) :] *= -1
-        self._likelihood = Likelihood(cells.rows[both], signed.T)
-        counts = np.bincount(rating, cells.rows, categories).astype(np.float64)
-        self._prior = precisions, hazards.table_of(counts, baseline)
-
-    def parameters(self, points: Floats) -> Floats:
-        return self._unfold(points)[0]
-
-    def log_density(self, points: Floats) -> Floats:
-        parameters, heights = self._unfold(points)
-        return heights + self._likelihood.log_density(parameters)
-
-    def with_gradient(self, points: Floats) -> tuple[Floats, Floats]:
-        parameters, heights = self._unfold(points)
-        likelihood, slopes = self._likelihood.with_gradient(parameters)
-        hazards.fold_slopes(points, parameters, *self._prior, slopes)
-        return heights + likelihood, slopes
-
-    def _unfold(self, points: Floats) -> tuple[Floats, Floats]:
-        parameters, heights = np.empty(points.shape), np.empty(len(points))
-        hazards.unfold(points, *self._prior, parameters, heights)
-        return parameters, heights
+    keys, features, loadings, origin = cells.keys, cells.features, cells.loadings, cells.origin
+    size, counts, everyone = len(origin), cells.spare[0, 0], 0.0
+    for category in range(len(counts)):
+        counts[category] = 0
+    for c in range(size):
+        origin[c] = 0
+    for cell in range(cells.count):
+        row, rows = cells.firsts[cell], cells.rows[cell]
+        counts[int(keys[row, OUTCOME])] += rows
+        everyone += rows
+        for c in range(size):
+            origin[c] += rows * features[row, c] * loadings[int(keys[row, ARM]), c]
+    for c in range(size if everyone else 0):
+        origin[c] /= everyone
+    for cell in range(cells.count):
+        row = cells.firsts[cell]
+        arm, rating = int(keys[row, ARM]), int(keys[row, OUTCOME])
+        for cutpoint in range(rating - 1, rating + 1):
+            if 0 <= cutpoint < len(counts) - 1:
+                sign = 1.0 if cutpoint < rating else -1.0
+                block, lane = add_term(cells.posterior, cells.rows[cell])
+                term = cells.posterior.table[block, :, lane]
+                term[COLUMNS + size + cutpoint] = -sign
+                for c in range(size):
+                    term[COLUMNS + c] = sign * (features[row, c] * loadings[arm, c] - origin[c])
+    fill_hazards(counts, cells.constants[0, 0], cells.posterior.hazards)

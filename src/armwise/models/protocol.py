@@ -78,10 +78,6 @@ class Fit(ABC):
         It is for the population, or for one participant if their covariates are given.
         """
 
-    def summaries_for(self, people: Floats) -> Floats:
-        """`summaries` for each of `people[row, covariate]`, as `[row, chain, draw, arm]`."""
-        return np.array([self.summaries(covariates) for covariates in people])
-
     def parameters(self) -> dict[str, Floats]:
         """The `[chain, draw]` of each parameter that the model shows, by name."""
         return {}
@@ -111,7 +107,7 @@ class Fit(ABC):
 class FittedModel(Model):
     """Its posterior is sampled from the rows themselves."""
 
-    approximation: str | None = None  # what `quick_fit` does in place of `fit`, for the output
+    approximation: str | None = None  # what the simulator does in place of `fit`, for the output
 
     @abstractmethod
     def fit(
@@ -125,16 +121,6 @@ class FittedModel(Model):
 
         Summaries are standardised over `population[row, covariate]`, by default that of `rows`.
         """
-
-    def quick_fit(
-        self,
-        rows: Observations,
-        rng: np.random.Generator,
-        previous: Fit | None = None,
-        population: Floats | None = None,
-    ) -> Fit:
-        """The simulator's fit, of which it needs thousands."""
-        return self.fit(rows, rng, previous, population)
 
     @abstractmethod
     def restore(self, arrays: Arrays) -> Fit:

@@ -11,11 +11,11 @@ _LARGE_R_HAT, _DRAWS_FOR_R_HAT = 1.05, 100
 
 def effective_size(series: Floats) -> float:
     """M / (1 + 2 Σ ρ) for the mean of `series[chain, draw]`, over split chains."""
-    from arviz_stats.base import array_stats
+    from armwise.montecarlo import mixing
 
     if series.shape[1] < _SHORTEST_CHAIN:
         return float(len(series))
-    return float(array_stats.ess(series, chain_axis=0, draw_axis=1, method="mean"))
+    return mixing.effective_size(series)
 
 
 def winner_ess(weights: Floats, draws: Floats) -> Floats:
@@ -60,12 +60,11 @@ def unmixed(draws: Floats) -> dict[int, float]:
 
     Chains that are stuck in different places may still agree on the winner.
     """
-    from arviz_stats.base import array_stats
+    from armwise.montecarlo.mixing import mixing
 
     if len(draws) < 2 or draws.shape[1] < _DRAWS_FOR_R_HAT:
         return {}
-    with np.errstate(all="ignore"):  # an arm whose value is fixed has none
-        r_hats = array_stats.rhat(draws, chain_axis=0, draw_axis=1)
+    r_hats = [mixing(own)[1].r_hat for own in np.moveaxis(draws, -1, 0)]  # NaN if it is fixed
     return {arm: float(r_hat) for arm, r_hat in enumerate(r_hats) if r_hat > _LARGE_R_HAT}
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from armwise.errors import DesignError
-from armwise.kernels.arrays import Flags, Floats
+from armwise.kernels.arrays import Floats
 from armwise.models.compiled import Magnification
 from armwise.models.protocol import ConjugateModel, Model
 from armwise.models.registry import build_model
@@ -12,8 +12,6 @@ from armwise.models.study import Study
 from armwise.montecarlo.winners import winner_weights
 from armwise.policies.protocol import Evidence, LaneRule, Policy
 from armwise.policies.settings import PolicySettings
-
-_MEANS_AT_ONCE = 200  # people × arms, which bounds the memory that their draws take
 
 
 class Thompson(Policy):
@@ -38,21 +36,9 @@ class Thompson(Policy):
             equal: Floats = evidence.active / evidence.active.sum()
             return equal
         person = evidence.covariates if self.settings.contextual else None
-        return self._wins(evidence.fit.summaries(person), evidence.active)
-
-    def weights_for(self, evidence: Evidence, people: Floats) -> Floats:
-        """`weights` for each of `people[row, covariate]`, at less cost than one by one."""
-        if evidence.fit is None or not self.settings.contextual:
-            return self.weights(evidence)[None].repeat(len(people), axis=0)
-        fit, active = evidence.fit, evidence.active
-        batches = np.array_split(people, len(people) * len(active) // _MEANS_AT_ONCE + 1)
-        return np.concatenate([self._wins(fit.summaries_for(some), active) for some in batches])
-
-    def _wins(self, means: Floats, active: Flags) -> Floats:
-        """P(best) among the active arms, from `[..., chain, draw, arm]`."""
-        weights = np.zeros((*means.shape[:-3], len(active)))
-        rewards = self.study.outcome.sign * means[..., active]
-        weights[..., active] = winner_weights(rewards).mean(axis=(-3, -2))
+        rewards = self.study.outcome.sign * evidence.fit.summaries(person)[..., evidence.active]
+        weights = np.zeros(len(evidence.active))
+        weights[evidence.active] = winner_weights(rewards).mean(axis=(0, 1))
         return weights
 
     def lane_rule(self, magnification: Magnification) -> LaneRule | None:

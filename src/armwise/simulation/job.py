@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from armwise.policies.allocator import Allocator
 from armwise.policies.guardrails import GUARD_SIGNATURE, guard
 from armwise.policies.look import new_verdict
 from armwise.policies.protocol import LaneRule
-from armwise.simulation import follow_up, refitting
+from armwise.simulation import follow_up
 from armwise.simulation.blocks import (
     ENROLLING,
     LEDGER_ROWS,
@@ -32,6 +32,10 @@ from armwise.simulation.blocks import (
 from armwise.simulation.engine import Plan, Tables, advance
 from armwise.simulation.responses import RESPONSE_SIGNATURE, RESPONSES
 from armwise.simulation.world import World
+
+if TYPE_CHECKING:
+    from armwise.simulation.own_refitting import OwnRefitter
+    from armwise.simulation.refitting import Refitter
 
 PATH_POINTS = 50
 MAX_KEPT_FIGURES = 2_000_000  # of one study; a block of them is then 0.5 GB
@@ -119,8 +123,8 @@ class Job:
             return int(bound(*start, first, stop, signals))
 
         if self.refits:
-            studies = refitting.Refitter(self.allocator, self.population, seed, chunk.first_run)
-            studies.drive(go, blocks, covariates, chunk.runs, signals)
+            runs = range(chunk.first_run, chunk.first_run + chunk.runs)
+            self._refitter.drive(go, blocks, covariates, seed, runs, signals)
         else:
             go(0, participants)
         return Simulated(blocks, covariates)
@@ -136,11 +140,21 @@ class Job:
             rule = policy.lane_rule(guardrails.magnification)
         else:
             rule = policy.quick_rule()
-        return rule or refitting.supplied_rule(self.allocator)
+        return rule or self._refitter.rule
+
+    @cached_property
+    def _refitter(self) -> "Refitter | OwnRefitter":
+        from armwise.models.regression.model import Regression
+        from armwise.simulation.own_refitting import OwnRefitter
+        from armwise.simulation.refitting import Refitter
+
+        kind = Refitter if isinstance(self.allocator.policy.model, Regression) else OwnRefitter
+        return kind(self.allocator, self.population)
 
     @cached_property
     def _plan(self) -> Plan:
-        settings, design, own = self.allocator.settings, self.design, not self.refits
+        settings, design = self.allocator.settings, self.design
+        own = not (self.refits and self._refitter.in_python)
         stops = design.stopping is not None
         return Plan(
             participants=design.participants,

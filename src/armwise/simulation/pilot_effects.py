@@ -6,13 +6,12 @@ world has what the pilot showed, and no prior of any policy enters it.
 """
 
 import numpy as np
+from scipy.optimize import minimize
 
 from armwise.design.distributions import Categories
 from armwise.errors import DesignError, within
 from armwise.kernels.arrays import Flags, Floats
 from armwise.models.regression.terms import Terms
-from armwise.models.sampling.modes import find_mode
-from armwise.models.sampling.target import Target
 from armwise.models.study import Observations, Study
 
 _RIDGE = 0.01  # keeps a shift finite where a level has only the best answers, or only the worst
@@ -51,32 +50,21 @@ def _proportional_odds(columns: Floats, categories: Floats, worth: Floats) -> tu
     above = exceeds.mean(axis=0)
     open_steps = (above > 0) & (above < 1)
     rises = np.diff(worth) / np.diff(worth).max()
-    target = _Steps(columns, exceeds[:, open_steps], np.maximum(rises[open_steps], 1e-3))
-    with np.errstate(all="ignore"):
-        point = find_mode(target, target.start, tolerance=1e-10).point
+    steps = columns, exceeds[:, open_steps], np.maximum(rises[open_steps], 1e-3)
+    start = np.zeros(columns.shape[1] + open_steps.sum())
+    point = minimize(_misfit, start, steps, "BFGS", jac=True, options={"gtol": 1e-8}).x
     above[open_steps] = 1 / (1 + np.exp(-point[columns.shape[1] :]))
     return np.maximum(-np.diff(above, prepend=1, append=0), 0), point[: columns.shape[1]]
 
 
-class _Steps(Target):
-    """A logistic regression for each step of the scale, with shared slopes, weighted by its score."""
+def _misfit(point: Floats, columns: Floats, exceeds: Flags, rises: Floats) -> tuple[float, Floats]:
+    """A logistic regression for each step of the scale, with shared slopes, weighted by its score.
 
-    def __init__(self, columns: Floats, exceeds: Flags, rises: Floats) -> None:
-        self._columns, self._exceeds, self._rises = columns, exceeds, rises
-        self.start, self.cells = np.zeros(columns.shape[1] + len(rises)), len(columns)
-
-    def log_density(self, points: Floats) -> Floats:
-        return self.with_gradient(points)[0]
-
-    def with_gradient(self, points: Floats) -> tuple[Floats, Floats]:
-        heights, gradients = np.empty(len(points)), np.empty(points.shape)
-        for place, point in enumerate(points):
-            slopes, intercepts = np.split(point, [self._columns.shape[1]])
-            odds = (self._columns @ slopes)[:, None] + intercepts
-            lifts = np.logaddexp(0, odds)
-            errors = (self._exceeds - np.exp(odds - lifts)) * self._rises
-            fit = (self._exceeds * odds - lifts).sum(axis=0) @ self._rises
-            heights[place] = fit - _RIDGE * slopes @ slopes / 2
-            by_slope = errors.sum(axis=1) @ self._columns - _RIDGE * slopes
-            gradients[place] = np.append(by_slope, errors.sum(axis=0))
-        return heights, gradients
+    This is minus its log likelihood, and the gradient of that.
+    """
+    slopes, intercepts = np.split(point, [columns.shape[1]])
+    odds = (columns @ slopes)[:, None] + intercepts
+    lifts = np.logaddexp(0, odds)
+    errors = (np.exp(odds - lifts) - exceeds) * rises
+    misfit = (lifts - exceeds * odds).sum(axis=0) @ rises + _RIDGE * slopes @ slopes / 2
+    return misfit, np.append(errors.sum(axis=1) @ columns + _RIDGE * slopes, errors.sum(axis=0))

@@ -1,39 +1,94 @@
-"""Simulating a policy whose model is fitted to rows: Python refits it between the engine's batches."""
+"""Simulating Thompson sampling under a regression: a lane rule that refits each study in turn."""
 
-import threading
+import math
 from collections.abc import Callable
 from typing import cast
 
 import numpy as np
 
 from armwise.kernels.arrays import Floats, Integers, Singles
-from armwise.kernels.jit import step
-from armwise.kernels.lanes import load, store
+from armwise.kernels.bundle import Bundle, Cube, Indices, Matrix, address_of, finder
+from armwise.kernels.jit import outlined, step
+from armwise.kernels.lanes import WIDTH, double, load, maximum, store, total, where
+from armwise.kernels.random import stream_key
 from armwise.models.compiled import LaneKernel, table_of
-from armwise.models.protocol import Fit, FittedModel
-from armwise.models.study import Observations
-from armwise.models.tally import empty_tally
+from armwise.models.regression.model import Regression
+from armwise.models.regression.quick import QuickFits, new_quick_fits, predict, refit
 from armwise.policies.allocator import Allocator
-from armwise.policies.protocol import Evidence, LaneRule, Standing
-from armwise.policies.thompson import Thompson
-from armwise.simulation.blocks import ARM, DELAY, ENROLLING, NEVER, OUTCOME, Blocks
-from armwise.simulation.engine import CANCELLED
+from armwise.policies.protocol import LaneRule
+from armwise.simulation.blocks import ENROLLING, OUTCOME, SCORE, Blocks
+from armwise.simulation.known_rows import fill_known
 
-# Refits are mostly Python, so threads would only get in each other's way; and a user's own model
-# need not be safe to call from two at once.
-_ONE_AT_A_TIME = threading.Lock()
+_OWN_STREAM = 0, 1  # a spawn key that no block's participants have
 
 
-def supplied_rule(allocator: Allocator) -> LaneRule:
-    """A rule that reads each participant's probabilities from where `Refitter` has put them."""
-    settings, study = allocator.settings, allocator.study
-    people = min(settings.batch_size, study.participants) if settings.contextual else 1
-    table = table_of([settings.burn_in, settings.batch_size, people])
-    return LaneRule(LaneKernel(_supplied, table, people * len(study.arms)), ranks=False)
+class _Block(Bundle):
+    """What the rule needs beyond a tally. Its scratch holds the address of this."""
+
+    fits: QuickFits
+    first_run: int
+    runs: int
+    ledger: Matrix
+    assigned: Matrix
+    history: Cube
+    outcome: int  # the history's row that the model takes
+    covariates: Cube
+    places: Indices  # of the covariates that the formula uses
+    contextual: int
+    people: Matrix  # the population, or the participant in hand; none stands for the rows so far
+    sign: float
+    wins: Matrix
+
+
+_block_at = finder(_Block)
+
+
+class Refitter:
+    in_python = False
+
+    def __init__(self, allocator: Allocator, population: Floats | None) -> None:
+        self.allocator, self.population = allocator, population
+        kernel = LaneKernel(_probabilities, table_of(0), scratch_rows=1)
+        self.rule = LaneRule(kernel, ranks=False, random=allocator.settings.contextual)
+
+    def drive(
+        self,
+        advance: Callable[[int, int], int],
+        blocks: Blocks,
+        covariates: Floats,
+        seed: int,
+        runs: range,
+        signals: Integers,
+    ) -> None:
+        """Take one block of studies to their end."""
+        model = cast(Regression, self.allocator.policy.model)
+        study, terms, contextual = model.study, model.terms, model.settings.contextual
+        people = np.zeros((int(contextual or not terms.used), len(terms.used)))
+        if self.population is not None:
+            people = terms.values(self.population)
+        key = stream_key(np.random.SeedSequence(seed, spawn_key=_OWN_STREAM))
+        rows = study.participants
+        block = _Block(
+            fits=new_quick_fits(model, WIDTH, rows, len(people) or rows, key),
+            first_run=runs.start,
+            runs=len(runs),
+            ledger=blocks.ledger[0],
+            assigned=blocks.assigned[0],
+            history=blocks.history[0],
+            outcome=SCORE if model.scored else OUTCOME,
+            covariates=covariates,
+            places=terms.places,
+            contextual=contextual,
+            people=people,
+            sign=study.outcome.sign,
+            wins=np.zeros((len(study.arms), WIDTH)),
+        )
+        blocks.scratch[0].view(np.int64)[0, 0] = address_of(block)
+        advance(0, rows)
 
 
 @step
-def _supplied(
+def _probabilities(
     tally: Floats,
     active: Floats,
     table: Floats,
@@ -42,68 +97,56 @@ def _supplied(
     scratch: Floats,
     out: Floats,
 ) -> None:
-    place = int((decision - 1 - table[0, 0]) % table[0, 1] % table[0, 2])
+    """The engine asks as a batch starts, after a drop, and if contextual for each participant."""
+    block, known, remaining = _block_at(scratch.view(np.int64)[0, 0]), decision - 1, double(0)
     for arm in range(len(out)):
-        store(out, arm, load(scratch, place * len(out) + arm))
+        remaining += load(active, arm)
+    for arm in range(len(out)):
+        store(out, arm, load(active, arm) / remaining)
+    for lane in range(block.runs if known else 0):
+        if block.ledger[ENROLLING, lane]:
+            _predict(block, lane, known)
+            _count_wins(block, active, lane, out)
 
 
-class Refitter:
-    """Drives one block."""
+@outlined
+def _predict(block: _Block, lane: int, known: int) -> None:
+    fits, rows, before = block.fits, block.fits.cells.keys[:known], 0
+    for arm in range(len(block.assigned)):
+        before += int(block.assigned[arm, lane])
+    if before == known or not len(block.people):
+        _fill_covariates(block, lane, rows, before * 0)
+    if before == known:
+        fill_known(block.history, lane, block.outcome, rows)
+        refit(fits, lane, known, (block.first_run + lane) * len(block.history) + known)
+    if block.contextual:
+        _fill_covariates(block, lane, block.people, before)
+    predict(fits, lane, block.people if len(block.people) else rows)
 
-    def __init__(
-        self, allocator: Allocator, population: Floats | None, seed: int, first_run: int
-    ) -> None:
-        self.allocator, self.population = allocator, population
-        self.seed, self.first_run = seed, first_run
 
-    def drive(
-        self,
-        advance: Callable[[int, int], int],
-        blocks: Blocks,
-        covariates: Floats,
-        runs: int,
-        signals: Integers,
-    ) -> None:
-        settings, study = self.allocator.settings, self.allocator.study
-        policy = cast(Thompson, self.allocator.policy)  # the one policy that takes a fitted model
-        model = cast(FittedModel, policy.model)
-        fits: list[Fit | None] = [None] * runs
-        rngs = [np.random.default_rng([self.seed, self.first_run + lane]) for lane in range(runs)]
-        supplied = blocks.scratch[0].reshape(-1, len(study.arms), blocks.scratch.shape[-1])
-        supplied[:, 0] = 1  # for the surplus lanes of a last block
-        n = 0
-        while True:
-            start = n - (n - settings.burn_in) % settings.batch_size
-            stop = settings.burn_in if n < settings.burn_in else start + settings.batch_size
-            enrolling = blocks.ledger[0, ENROLLING, :runs] * (n >= settings.burn_in)
-            with _ONE_AT_A_TIME:
-                for lane in enrolling.nonzero()[0].tolist():
-                    if signals[CANCELLED]:
-                        break
-                    own = covariates[..., lane]
-                    if n == start > 0:
-                        rows = self._known(blocks.history[0, :n, :, lane], own[:n])
-                        fits[lane] = model.quick_fit(rows, rngs[lane], fits[lane], self.population)
-                    evidence = self._evidence(blocks, lane, start, fits[lane])
-                    people = own[start:stop][: len(supplied)]
-                    for place, weights in enumerate(policy.weights_for(evidence, people)):
-                        supplied[place, :, lane] = self.allocator.guard(weights, evidence)
-            n = advance(n, stop)
-            if n == study.participants or signals[CANCELLED]:
-                return
+@outlined
+def _fill_covariates(block: _Block, lane: int, rows: Floats, first: int) -> None:
+    covariates, places = block.covariates, block.places
+    for row in range(len(rows)):
+        for c in range(len(places)):
+            rows[row, c] = covariates[first + row, places[c], lane]
 
-    def _known(self, history: Floats, covariates: Floats) -> Observations:
-        """The rows so far, without the outcomes that are still on their way."""
-        outcome, delay = self.allocator.study.outcome, history[:, DELAY]
-        arrived = (delay != NEVER) & (np.arange(len(history)) + delay < len(history))
-        codes = history[:, OUTCOME] + (outcome.codes[0] if outcome.categories else 0)
-        arms = history[:, ARM].astype(np.int64)
-        return Observations(
-            arms, np.where(arrived, codes, np.nan), np.ascontiguousarray(covariates)
-        )
 
-    def _evidence(self, blocks: Blocks, lane: int, assigned: int, fit: Fit | None) -> Evidence:
-        controls = np.flatnonzero(blocks.is_control[0, :, lane])
-        active = tuple((blocks.active[0, :, lane] > 0).tolist())
-        standing = Standing(active, int(controls[0]) if len(controls) else None)
-        return Evidence(empty_tally(self.allocator.study), assigned, standing, fit)
+@outlined
+def _count_wins(block: _Block, active: Floats, lane: int, out: Floats) -> None:
+    """The mean winner weights of the active arms."""
+    means, wins, sign = block.fits.means, block.wins, block.sign
+    for arm in range(len(out)):
+        store(wins, arm, double(0))
+    for draws in range(means.shape[1]):
+        top, leaders = double(-math.inf), double(0)
+        for arm in range(len(out)):
+            if active[arm, lane]:
+                top = maximum(sign * load(means, arm, draws), top)
+        for arm in range(len(out)):
+            leaders += double(sign * load(means, arm, draws) == top) * active[arm, lane]
+        for arm in range(len(out)):
+            won = where(sign * load(means, arm, draws) == top, active[arm, lane] / leaders, 0)
+            store(wins, arm, load(wins, arm) + won)
+    for arm in range(len(out)):
+        out[arm, lane] = total(load(wins, arm)) / (means.shape[1] * WIDTH)

@@ -7,7 +7,15 @@ from scipy import stats
 from armwise.models.sampling import sampler
 from armwise.montecarlo.estimate import estimate_best
 from armwise.montecarlo.proportions import standard_error
-from tests.models.regression.cases import OUTCOMES, made_up, model_of, rows_from_counts, rows_of
+from tests.models.regression.cases import (
+    OUTCOMES,
+    made_up,
+    means_for,
+    model_of,
+    quick_means,
+    rows_from_counts,
+    rows_of,
+)
 from tests.models.regression.references import (
     by_importance,
     calibration_p_value,
@@ -43,7 +51,7 @@ def test_the_worked_example_of_standardising():
     # About x = 0.5 with an sd of 0.5, and with the arms at ∓1/√2.
     draw = [0.45 / 2**0.5, 0.55 / 2, -0.25 / 2**0.5, 0.375]
     fit = model.restore(arrays | {"draws": np.tile(np.reshape(draw, (4, 1, 1)), (1, 1, 32))})
-    means = fit.summaries_for(rows.covariates[:2])[:, 0, 0]
+    means = means_for(fit, rows.covariates[:2])[:, 0, 0]
     assert means.round(3).tolist() == [[0.269, 0.426], [0.450, 0.500]]
     assert means.mean(axis=0).round(3).tolist() == [0.360, 0.463]
 
@@ -148,10 +156,10 @@ def test_the_quick_fit_is_close_to_the_full_sampler(name, count):
     for seed in range(4):
         rows = made_up(name, count, seed)
         full = model.fit(rows, rng)
-        quick = [model.quick_fit(rows, rng) for _ in range(8)]
         for person in (None, rows.covariates[0]):
             exact = full.summaries(person).reshape(-1, 2)
-            rough = np.concatenate([fit.summaries(person)[0] for fit in quick])
+            people = None if person is None else person[None]
+            rough = np.concatenate([quick_means(model, rows, people, k) for k in range(8)])
             assert (abs(rough.mean(axis=0) - exact.mean(axis=0)) < 0.5 * exact.std(axis=0)).all()
             gaps.append(rough.argmax(axis=1).mean() - exact.argmax(axis=1).mean())
     assert np.sqrt(np.mean(np.square(gaps))) < (0.06 if name == "cub" else 0.03)

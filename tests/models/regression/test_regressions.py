@@ -12,9 +12,18 @@ from hypothesis import strategies as st
 from armwise.errors import DataError, DesignError
 from armwise.models.covariates import Covariate
 from armwise.models.regression.cells import distinct
-from armwise.models.sampling import sampler
+from armwise.models.sampling import modes, sampler
+from armwise.models.sampling.density import add_likelihood, add_prior, with_gradient
 from armwise.models.sampling.hamiltonian import Chains
-from tests.models.regression.cases import OUTCOMES, made_up, model_of, rows_from_counts, rows_of
+from tests.models.regression.cases import (
+    OUTCOMES,
+    made_up,
+    means_for,
+    model_of,
+    quick_means,
+    rows_from_counts,
+    rows_of,
+)
 
 every_model = pytest.mark.parametrize("name", OUTCOMES)
 
@@ -52,7 +61,7 @@ def test_hard_data_converges_with_the_defaults(name, case):
     fit = fit_of(model, rows)
     assert fit.problems == []
     json.dumps(fit.diagnostics(), allow_nan=False)
-    assert np.isfinite(model.quick_fit(rows, np.random.default_rng(0), fit).summaries()).all()
+    assert np.isfinite(quick_means(model, rows)).all()
     if case == "separated by arm":
         assert wins(fit)[1] > 0.99
 
@@ -102,14 +111,14 @@ def test_the_summary_is_the_mean_of_the_populations_own(name):
     model, rows = model_of(name, "arm * x + site"), made_up(name, 150)
     people = made_up(name, 90, seed=5).covariates[[0, 0, *range(90)]]
     fit = fit_of(model, rows, population=people)
-    assert np.allclose(fit.summaries(), fit.summaries_for(people).mean(axis=0), rtol=1e-5)
+    assert np.allclose(fit.summaries(), means_for(fit, people).mean(axis=0), rtol=1e-5)
 
 
 @every_model
 def test_replicated_outcomes_have_the_predicted_means(name):
     rows = made_up(name, 300)
     fit = fit_of(model_of(name, "x"), rows)
-    predicted = fit.summaries_for(rows.covariates).mean(axis=(1, 2))[np.arange(300), rows.arm]
+    predicted = means_for(fit, rows.covariates).mean(axis=(1, 2))[np.arange(300), rows.arm]
     replicates = fit.replicate(rows, 500, np.random.default_rng(0))
     errors = (replicates.mean(axis=0) - predicted) / replicates.std(axis=0) * 500**0.5
     assert errors.std() == pytest.approx(1, abs=0.15)
@@ -132,28 +141,30 @@ def test_a_fit_repeats_from_its_seed_and_is_restored_exactly(name):
     assert restored.diagnostics() == fit.diagnostics()
 
 
-def test_a_warm_start_takes_fewer_steps(monkeypatch):
-    from armwise.models.regression.sums import Likelihood
-
-    model, rows, calls = model_of("ordinal", "x + site"), made_up("ordinal", 400), []
-    cold, gradient = fit_of(model, rows), Likelihood.with_gradient
-    monkeypatch.setattr(Likelihood, "with_gradient", lambda *a: calls.append(1) or gradient(*a))
-    fit_of(model, rows, previous=cold)
-    warm = len(calls)
-    fit_of(model, rows)
-    assert warm == 1 < len(calls) - warm
+def test_a_fit_starts_from_the_last_mode(monkeypatch):
+    model, rows, gaps = model_of("ordinal", "x + site"), made_up("ordinal", 400), []
+    cold, climb = fit_of(model, rows), modes.climb
+    # With no end to the tolerance it takes one step, which reaches the mode only from close by.
+    monkeypatch.setattr(modes, "climb", lambda *given: climb(*given[:3], np.inf))
+    for previous in (cold, None):
+        gaps.append(abs(fit_of(model, rows, previous=previous).mode - cold.mode).max())
+    assert gaps[0] < 1e-4 < 0.01 < gaps[1]
 
 
 @every_model
-def test_gradients_match_differences(name):
-    model, rows = model_of(name, "arm * x + site", arms=3), made_up(name, 12, arms=3)
-    target = model._prepare(rows, None, None)[0]
-    point = np.random.default_rng(0).normal(size=len(target.start))
+@pytest.mark.parametrize("count", [12, 700])
+def test_gradients_match_differences_and_both_precisions_agree(name, count):
+    model, rows = model_of(name, "arm * x + site", arms=3), made_up(name, count, arms=3)
+    posterior = model.gather(rows)[0].posterior
+    point = np.random.default_rng(0).normal(size=len(posterior.start))
     steps = 1e-5 * np.eye(len(point))
-    up, down = (target.with_gradient(point + sign * steps)[0] for sign in (1, -1))
-    height, slopes = target.with_gradient(point[None])
+    up, down = (with_gradient(posterior, point + sign * steps)[0] for sign in (1, -1))
+    height, slopes = with_gradient(posterior, point[None])
     assert slopes[0] == pytest.approx((up - down) / 2e-5, rel=1e-5, abs=1e-5)
-    assert target.log_density(point[None]) == pytest.approx(height, abs=1e-3)
+    heights = np.zeros((1, 32))
+    add_prior(posterior, np.repeat(point[:, None], 32, axis=1), heights[0])
+    add_likelihood(posterior, posterior.parameters[None].astype(np.float32), heights)
+    assert heights == pytest.approx(height[0], rel=1e-6, abs=1e-3)
 
 
 def test_chains_that_cannot_leave_their_modes_are_refused(monkeypatch):

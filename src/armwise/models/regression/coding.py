@@ -1,20 +1,18 @@
 """Covariates as numbers that a regression can use, whatever their units or the order of levels."""
 
+import math
 from functools import cache
-from typing import NamedTuple
 
 import numpy as np
+from numba import types
 
-from armwise.kernels.arrays import Floats, Integers
-from armwise.kernels.jit import inlined, kernel
+from armwise.kernels.arrays import Floats
+from armwise.kernels.deferred import deferred
+from armwise.kernels.jit import inlined, step
+from armwise.models.compiled import MATRIX
 
-
-class Coding(NamedTuple):
-    """A number is one coded column, and a category with L levels is L − 1 contrasts."""
-
-    source: Integers  # for each coded column, its covariate
-    levels: Integers  # how many that covariate has; 0 for a number
-    by_level: Floats  # [coded column, level]
+# A coded column's covariate, how many levels that has (0 for a number), and its value at each.
+_SOURCE, _LEVELS, _BY_LEVEL = range(3)
 
 
 @cache
@@ -26,54 +24,52 @@ def contrasts(levels: int) -> Floats:
     return basis
 
 
-def coding_of(level_counts: list[int]) -> Coding:
-    """For covariates with so many levels each."""
+def coding_of(level_counts: list[int]) -> Floats:
+    """`[coded column, entry]`. A number is one column, and L levels are L − 1 contrasts."""
     source = np.repeat(np.arange(len(level_counts)), [max(n - 1, 1) for n in level_counts])
-    levels = np.array(level_counts, dtype=np.int64)[source]
-    by_level = np.zeros((len(source), levels.max(initial=0)))
+    coding = np.zeros((len(source), _BY_LEVEL + max(level_counts, default=0)))
+    coding[:, _SOURCE], coding[:, _LEVELS] = source, np.array(level_counts)[source]
     for covariate, count in enumerate(level_counts):
         if count:
-            by_level[source == covariate, :count] = contrasts(count).T
-    return Coding(source, levels, by_level)
+            coding[source == covariate, _BY_LEVEL : _BY_LEVEL + count] = contrasts(count).T
+    return coding
 
 
 @inlined
-def _coded(value: float, column: int, levels: Integers, by_level: Floats) -> float:
+def _coded(values: Floats, row: int, coding: Floats, column: int) -> float:
     """NaN for what is missing, or is no level."""
-    if not levels[column]:
+    value: float = values[row, int(coding[column, _SOURCE])]
+    levels = coding[column, _LEVELS]
+    if not levels:
         return value
-    return by_level[column, int(value)] if 0 <= value < levels[column] else np.nan
+    return coding[column, _BY_LEVEL + int(value)] if 0 <= value < levels else math.nan
 
 
-@kernel
-def fill_scaling(
-    values: Floats, source: Integers, levels: Integers, by_level: Floats, scaling: Floats
-) -> None:
+@deferred(types.none(MATRIX, MATRIX, MATRIX))
+@step
+def fill_scaling(values: Floats, coding: Floats, scaling: Floats) -> None:
     """`scaling[coded column]` is its mean, and then 1 / sd for a number or 1 for a contrast."""
-    for column in range(len(source)):
+    count = len(values) if len(values) else 1
+    for column in range(len(coding)):
         first = mean = squares = 0.0
         for row in range(len(values)):
-            value = _coded(values[row, source[column]], column, levels, by_level)
+            value = _coded(values, row, coding, column)
             # Measured from one of its own values, a constant column has a spread of exactly 0.
             first = first if row else value
             mean += value - first
-            squares += (value - first) ** 2
-        mean /= max(len(values), 1)
-        variance = squares / max(len(values), 1) - mean**2
+            squares += (value - first) * (value - first)
+        mean /= count
+        variance = squares / count - mean * mean
         scaling[column, 0] = first + mean
         # A number that has not varied has no scale to set a prior by, and is left out until it does.
-        scaling[column, 1] = 1 if levels[column] else 1 / np.sqrt(variance) if variance > 0 else 0
+        spread = 1 / math.sqrt(variance) if variance > 0 else 0.0
+        scaling[column, 1] = 1.0 if coding[column, _LEVELS] else spread
 
 
-@kernel
+@deferred(types.boolean(MATRIX, MATRIX, MATRIX, MATRIX, MATRIX))
+@step
 def fill_features(
-    values: Floats,
-    source: Integers,
-    levels: Integers,
-    by_level: Floats,
-    scaling: Floats,
-    factors: Integers,
-    features: Floats,
+    values: Floats, coding: Floats, scaling: Floats, factors: Floats, features: Floats
 ) -> bool:
     """Each feature is the product of its scaled `factors`. False if a value cannot be coded."""
     whole = True
@@ -81,10 +77,10 @@ def fill_features(
         for feature in range(len(factors)):
             product = 1.0
             for place in range(factors.shape[1]):
-                column = factors[feature, place]
+                column = int(factors[feature, place])
                 if column >= 0:
-                    value = _coded(values[row, source[column]], column, levels, by_level)
+                    value = _coded(values, row, coding, column)
                     product *= (value - scaling[column, 0]) * scaling[column, 1]
             features[row, feature] = product
-            whole &= abs(product) < np.inf
+            whole &= abs(product) < math.inf
     return whole

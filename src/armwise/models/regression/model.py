@@ -1,40 +1,34 @@
 """A regression on the arm and the covariates. Each family adds its likelihood and its means."""
 
 from abc import abstractmethod
+from collections.abc import Callable
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
 
 from armwise.errors import DesignError
 from armwise.kernels.arrays import Floats, Integers
+from armwise.kernels.jit import by_address
 from armwise.models.protocol import Arrays, Fit, FittedModel
-from armwise.models.regression.cells import Cells, distinct
-from armwise.models.regression.fit import STRATA, Population, RegressionFit
+from armwise.models.regression.cells import BUILDER, Cells, build_posterior, distinct, new_slots
+from armwise.models.regression.fit import RegressionFit
+from armwise.models.regression.quick import APPROXIMATION
 from armwise.models.regression.terms import Terms
-from armwise.models.sampling import sampler
-from armwise.models.sampling.target import Target
+from armwise.models.sampling.posterior import Posterior
+from armwise.models.sampling.sampler import METHODS, samples
 from armwise.models.settings import ModelSettings
 from armwise.models.study import Observations, Study
 
 
-class Posterior(Target):
-    origin: Floats | float = 0.0  # subtracted from the columns before they meet the coefficients
-    units = (0.0, 1.0)  # a score is the first, plus the second times the model's own value
-
-    def parameters(self, points: Floats) -> Floats:
-        """The sampler's points as the model's parameters: the coefficients, then any others."""
-        return points
-
-
 class Regression(FittedModel):
     keys = frozenset({"prior", "formula", "population", "contextual"})
-    approximation = (
-        f"{sampler.QUICK_DRAWS} draws from a Laplace approximation in place of MCMC (with importance "
-        f"resampling where that is cheap, and the population in {STRATA} strata)"
-    )
-    prior: dict[str, float]
+    approximation = APPROXIMATION
     title: ClassVar[str]
     intercepts: ClassVar[bool]  # each arm has its own, and not a departure from a shared one
+    scored: ClassVar[bool] = False  # its likelihood takes scores, and not categories
+    prior: dict[str, float]
+    scoring: Floats  # see `means`
 
     def __init__(self, study: Study, settings: ModelSettings) -> None:
         super().__init__(study, settings)
@@ -50,15 +44,8 @@ class Regression(FittedModel):
                 raise DesignError(key, 'it needs covariates. Add a formula, such as "arm * risk".')
 
     @abstractmethod
-    def posterior(self, cells: Cells) -> Posterior:
-        """The posterior given these rows."""
-
-    @abstractmethod
-    def expected(self, draws: Floats, columns: Floats, shares: Floats, arms: Integers) -> Floats:
-        """`[group, draw]`: the mean over `columns[group, cell, column]` with these shares.
-
-        `draws` is `[parameter, draw]`, and `arms` gives each group's arm.
-        """
+    def new_cells(self, rows: int) -> Cells:
+        """Room for so many rows and their posterior, from `cells_for`."""
 
     @abstractmethod
     def answers(
@@ -78,9 +65,14 @@ class Regression(FittedModel):
         terms = " + ".join(":".join(term) for term in self.terms.terms)
         return f"{self.title} on {terms}, with prior {self.describe_prior()}"
 
-    def response(self, codes: Floats) -> Floats:
-        """Outcomes as the likelihood takes them."""
-        return codes - self.study.outcome.codes[0]
+    def other_starts(self, cells: Cells, rng: np.random.Generator, mode: Floats) -> list[Floats]:
+        """Where to look for further modes. A log-concave posterior has none."""
+        return []
+
+    def population(self, features: Floats) -> tuple[Floats, Floats]:
+        """The kinds of people that a summary is averaged over, and their shares."""
+        kinds, counts = distinct(features)
+        return features[kinds], counts / len(features)
 
     @np.errstate(all="ignore")  # a sampler tries wild points, and rejects them
     def fit(
@@ -90,59 +82,56 @@ class Regression(FittedModel):
         previous: Fit | None = None,
         population: Floats | None = None,
     ) -> Fit:
-        posterior, start, scaling, features = self._prepare(rows, previous, population)
-        kinds, counts = distinct(features)
-        people = Population(features[kinds], counts / len(features))
-        for sample in sampler.samples(posterior, start, rng):
-            fit = RegressionFit.of(self, posterior, scaling, sample, people)
-            if sample.mixed or not fit.problems:
+        terms, (cells, scaling) = self.terms, self.gather(rows)
+        features = cells.features
+        if population is not None:
+            features = terms.features(terms.values(population), scaling)
+        people = self.population(features if len(features) else terms.average())
+        warm = previous.mode if isinstance(previous, RegressionFit) else cells.posterior.start
+        known = {"scaling": scaling, "origin": cells.origin, "units": cells.units}
+        for sample in samples(cells.posterior, warm, partial(self.other_starts, cells, rng), rng):
+            method = np.array([METHODS.index(sample.method)], dtype=np.float64)
+            drawn: Arrays = {"draws": sample.draws, "mode": sample.mode, "method": method}
+            fit = RegressionFit(self, drawn | known)
+            fit.standardise(*people)
+            if not fit.problems:
                 break
         return fit
-
-    @np.errstate(all="ignore")
-    def quick_fit(
-        self,
-        rows: Observations,
-        rng: np.random.Generator,
-        previous: Fit | None = None,
-        population: Floats | None = None,
-    ) -> Fit:
-        posterior, start, scaling, features = self._prepare(rows, previous, population)
-        people = Population(features, np.full(len(features), 1 / len(features)))
-        sample = sampler.quick_sample(posterior, start, rng)
-        return RegressionFit.of(self, posterior, scaling, sample, people)
 
     def restore(self, arrays: Arrays) -> Fit:
         return RegressionFit(self, arrays)
 
-    def start(self, posterior: Posterior, warm: Floats | None) -> Floats:
-        """Where the search for the mode begins."""
-        return posterior.start if warm is None else warm
-
-    def _prepare(
-        self, rows: Observations, previous: Fit | None, population: Floats | None
-    ) -> tuple[Posterior, Floats, Floats, Floats]:
-        """The posterior, where to start, the covariates' scaling and the population's features."""
-        terms, values = self.terms, self.terms.values(rows.covariates)
+    def gather(self, rows: Observations) -> tuple[Cells, Floats]:
+        """The rows with their posterior, and the covariates' scaling."""
+        terms, outcome, cells = self.terms, self.study.outcome, self.new_cells(len(rows))
+        values = terms.values(rows.covariates)
         scaling = terms.scaling(values)
-        features = terms.features(values, scaling)
-        seen = (~np.isnan(rows.outcome)).nonzero()[0]
-        parts = values, rows.arm[:, None], rows.outcome[:, None]
-        keys = np.concatenate(parts, axis=1, dtype=np.float64)
-        kinds, counts = distinct(keys.take(seen, axis=0))
-        kinds = seen[kinds]
-        arm = rows.arm[kinds]
-        columns = features.take(kinds, axis=0) * terms.loadings.take(arm, axis=0)
-        posterior = self.posterior(Cells(arm, self.response(rows.outcome[kinds]), columns, counts))
-        start = self.start(
-            posterior, previous.mode if isinstance(previous, RegressionFit) else None
-        )
-        if population is not None:
-            features = terms.features(terms.values(population), scaling)
-        # With nobody to average over, or nothing to tell people apart, one average person will do.
-        return (
-            posterior,
-            start,
-            scaling,
-            features if len(features) and terms.used else terms.average,
+        cells.features = terms.features(values, scaling)
+        response = outcome.score(rows.outcome) if self.scored else rows.outcome - outcome.codes[0]
+        cells.keys[:] = np.column_stack([values, rows.arm, response])
+        build_posterior(cells, len(rows))
+        return cells, scaling
+
+    def cells_for(
+        self,
+        rows: int,
+        posterior: Posterior,
+        builder: Callable[[Cells], None],
+        constants: Floats,
+        spare: tuple[int, int, int],
+    ) -> Cells:
+        """`builder` is the step that fills in the posterior, with `spare` space of this shape."""
+        return Cells(
+            keys=np.zeros((rows, len(self.terms.used) + 2)),
+            features=np.zeros((rows, self.terms.size)),
+            loadings=self.terms.loadings,
+            firsts=np.zeros(rows, np.int64),
+            rows=np.zeros(rows),
+            slots=new_slots(rows),
+            builder=by_address(builder, BUILDER).__wrapper_address__(),
+            constants=constants,
+            spare=np.zeros(spare),
+            posterior=posterior,
+            origin=np.zeros(self.terms.size),
+            units=np.array([0.0, 1.0]),
         )

@@ -25,11 +25,10 @@ class Terms:
     def __init__(self, study: Study, formula: str | None, *, intercepts: bool) -> None:
         self.terms = parse_formula(formula, study.covariates)
         self.used = [name for name in study.covariates if any(name in t for t in self.terms)]
-        self._places = np.flatnonzero([name in self.used for name in study.covariates])
+        self.places = np.flatnonzero([name in self.used for name in study.covariates])
         self._levels = {ARM: list(study.arms)} | {
             name: levels for name in self.used if (levels := study.covariates[name].levels)
         }
-        self.arms_interact = any(ARM in term for term in self.terms[1:])
         self._intercepts = intercepts
         self._widths = [self._width(term) for term in self.terms]
         self.size = sum(self._widths)
@@ -40,7 +39,7 @@ class Terms:
                 "Use fewer interactions, or categories with fewer levels.",
             )
         owners = [name for name in self.used for _ in range(self._width((name,)))]
-        self._coding = coding_of([len(self._levels.get(name, ())) for name in self.used])
+        self.coding = coding_of([len(self._levels.get(name, ())) for name in self.used])
         # Each feature is a product of coded columns, listed and then padded with −1.
         depth = max(1, *(len(term) - (ARM in term) for term in self.terms))
         loadings, factors = [], []
@@ -51,9 +50,7 @@ class Terms:
                 loadings.append(loading)
                 factors.append(columns + [-1] * (depth - len(columns)))
         self.loadings: Floats = np.array(loadings).T.copy()
-        self._factors = np.array(factors, dtype=np.int64)
-        # The features of someone at the centre of every covariate.
-        self.average: Floats = (self._factors == -1).all(axis=1)[None].astype(np.float64)
+        self.factors = np.array(factors, dtype=np.float64)
 
     def prior_sds(self, arm: float, covariate: float, interaction: float) -> Floats:
         sds = [arm, *(covariate if len(term) == 1 else interaction for term in self.terms[1:])]
@@ -61,25 +58,29 @@ class Terms:
 
     def values(self, covariates: Floats) -> Floats:
         """`[participant, covariate]` for only the covariates that the formula uses."""
-        return np.asarray(covariates, dtype=np.float64).take(self._places, axis=1)
+        return np.asarray(covariates, dtype=np.float64).take(self.places, axis=1)
 
     def scaling(self, values: Floats) -> Floats:
         """What centres every column, and puts numbers in sds so that their units do not matter."""
-        scaling = np.empty((len(self._coding.source), 2))
-        fill_scaling(values, *self._coding, scaling)
+        scaling = np.empty((len(self.coding), 2))
+        fill_scaling(values, self.coding, scaling)
         return scaling
 
     def features(self, values: Floats, scaling: Floats) -> Floats:
         """`[participant, column]`, before the arms' loadings."""
         features = np.empty((len(values), self.size))
-        if not fill_features(values, *self._coding, scaling, self._factors, features):
-            row, place = divmod(
-                int(np.abs(values).argmax()), len(self.used)
-            )  # NaN counts as largest
+        if not fill_features(values, self.coding, scaling, self.factors, features):
+            # NaN counts as the largest.
+            row, place = divmod(int(np.abs(values).argmax()), len(self.used))
             raise DataError(
                 f'Participant {row + 1} has {values[row, place]:g} for "{self.used[place]}", which '
                 "the formula uses. Give its true value."
             )
+        return features
+
+    def average(self) -> Floats:
+        """The features of one person, at the centre of every covariate."""
+        features: Floats = (self.factors == -1).all(axis=1)[None].astype(np.float64)
         return features
 
     def effects(self, coefficients: Floats) -> dict[str, Floats]:

@@ -1,1 +1,1 @@
-"""Samplers for small, smooth posteriors. They work on many points at once."""
+"""Samplers for small, smooth posteriors. They keep one point in each lane."""

@@ -8,8 +8,9 @@ import math
 import numpy as np
 
 from armwise.kernels.arrays import Floats
+from armwise.models.sampling.density import with_gradient
 from armwise.models.sampling.modes import Mode
-from armwise.models.sampling.target import Target
+from armwise.models.sampling.posterior import Posterior
 
 _WINDOWS = (30, 60, 150)  # of warm-up; the metric is estimated afresh after each
 _LAST_WINDOW = 60
@@ -22,16 +23,16 @@ class Chains:
     """Chains that start around the modes, taken in turn, and have warmed up once built."""
 
     def __init__(
-        self, target: Target, modes: list[Mode], chains: int, rng: np.random.Generator
+        self, posterior: Posterior, modes: list[Mode], chains: int, rng: np.random.Generator
     ) -> None:
-        self._target, self._rng = target, rng
+        self._posterior, self._rng = posterior, rng
         self._root, self._step = modes[0].root, 0.5
         self._jumps = np.array([mode.point - modes[0].point for mode in modes[1:]])
         homes = [modes[chain % len(modes)] for chain in range(chains)]
         self._points = np.array(
             [home.point + home.root @ rng.standard_normal(len(home.point)) for home in homes]
         )
-        self._heights, self._slopes = target.with_gradient(self._points)
+        self._heights, self._slopes = with_gradient(posterior, self._points)
         for window in _WINDOWS:
             self._fit_metric(*self._tune_step(window))
         self._tune_step(_LAST_WINDOW)
@@ -59,7 +60,7 @@ class Chains:
         points, momenta = self._points, first + step / 2 * (self._slopes @ root)
         for leap in range(leaps):
             points = points + (step * momenta) @ root.T
-            heights, slopes = self._target.with_gradient(points)
+            heights, slopes = with_gradient(self._posterior, points)
             momenta += (step if leap < leaps - 1 else step / 2) * (slopes @ root)
         return self._settle(points, heights, slopes, (first**2 - momenta**2).sum(axis=1) / 2)
 
@@ -67,7 +68,7 @@ class Chains:
         """Propose to add or subtract the difference between two modes, which is symmetric."""
         choices = self._rng.integers(2 * len(self._jumps), size=len(self._points))
         points = self._points + self._jumps[choices // 2] * (choices % 2 * 2 - 1)[:, None]
-        self._settle(points, *self._target.with_gradient(points), 0.0)
+        self._settle(points, *with_gradient(self._posterior, points), 0.0)
 
     def _settle(
         self, points: Floats, heights: Floats, slopes: Floats, gain: Floats | float

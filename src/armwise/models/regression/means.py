@@ -1,0 +1,82 @@
+"""The mean scores that draws of the parameters predict."""
+
+from typing import Any
+
+import numpy as np
+from numba import types
+from numpy.typing import NDArray
+
+from armwise.kernels.arrays import Floats
+from armwise.kernels.deferred import deferred
+from armwise.kernels.jit import step
+from armwise.kernels.lanes import WIDTH, double, load, store
+from armwise.kernels.special import exp, log
+from armwise.models.compiled import CUBE, MATRIX, table_of
+from armwise.models.sampling.density import softplus
+from armwise.models.sampling.posterior import GAUSSIAN, LOGISTIC
+
+Reals = NDArray[Any]  # floats, in single or double precision
+
+_HEADER, _WORTH, _LOG_WAYS = range(3)
+_FORM, _CATEGORIES, _CARELESS = range(3)
+
+
+def scoring_of(
+    form: int, worth: Floats, log_ways: Floats | float = 0, careless: float = 0
+) -> Floats:
+    """How a model's parameters give a score. A mixture is a binomial with these log coefficients."""
+    return table_of([form, len(worth), careless], worth, log_ways)
+
+
+def mean_scores(scoring: Floats, draws: Reals, columns: Floats, shares: Floats, arm: int) -> Floats:
+    """For each of `draws[block, parameter, lane]`, the mean over `columns[cell, column]`."""
+    means, odds = np.empty((len(draws), WIDTH)), np.empty((draws.shape[1], WIDTH), draws.dtype)
+    fill_means(scoring, draws, columns, shares, arm, odds, means)
+    return means.ravel()
+
+
+@deferred(
+    types.none(
+        MATRIX, CUBE.copy(types.float32), MATRIX, types.float64[::1], types.int64,
+        MATRIX.copy(types.float32), MATRIX,
+    )
+)  # fmt: skip
+@step
+def fill_means(
+    scoring: Floats,
+    draws: Reals,
+    columns: Floats,
+    shares: Floats,
+    arm: int,
+    odds: Reals,
+    means: Floats,
+) -> None:
+    """It works in the precision of the draws. Single is twice as fast."""
+    size, form, worth = columns.shape[1], scoring[_HEADER, _FORM], scoring[_WORTH]
+    steps, careless = int(scoring[_HEADER, _CATEGORIES]) - 1, scoring[_HEADER, _CARELESS]
+    for block in range(len(draws)):
+        zero, mean = 0 * load(draws, block, 0), double(0)
+        for c in range(size, size if form == GAUSSIAN else draws.shape[1]):
+            store(odds, c, exp(load(draws, block, c)))
+        for cell in range(len(shares)):
+            predictor, gain = zero, zero
+            for c in range(size):
+                predictor += load(draws, block, c) * columns[cell, c]
+            if form == GAUSSIAN:
+                gain = predictor
+            elif form == LOGISTIC or steps == 1:
+                against = exp(-predictor)
+                for j in range(steps):
+                    lower = load(odds, size + j) * against if form == LOGISTIC else against
+                    gain += (worth[j + 1] - worth[j]) / (1 + lower)
+            else:
+                part, factor, _ = softplus(predictor)
+                scale = steps * (part + log(factor))
+                for j in range(1, steps + 1):
+                    chance = exp(scoring[_LOG_WAYS, j] + j * predictor - scale)
+                    gain += (worth[j] - worth[0]) * chance
+            mean += double(gain) * shares[cell]
+        mean += worth[0]
+        if form != LOGISTIC and form != GAUSSIAN:
+            mean += (careless - mean) / (1 + double(load(odds, size + arm)))
+        store(means, block, mean)

@@ -1,0 +1,148 @@
+"""The simulator's refits and predictions for a block of studies, with no Python in them."""
+
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numba import types
+
+from armwise.kernels.arrays import Floats, Integers, aligned_zeros
+from armwise.kernels.bundle import (
+    Bundle,
+    Cube,
+    Indices,
+    Matrix,
+    SingleCubes,
+    Stream,
+    Vector,
+    signature,
+)
+from armwise.kernels.deferred import deferred
+from armwise.kernels.jit import outlined, step
+from armwise.kernels.lanes import WIDTH
+from armwise.kernels.random import seed_stream
+from armwise.models.regression.cells import Cells, build_posterior
+from armwise.models.regression.coding import fill_features, fill_scaling
+from armwise.models.regression.means import fill_means
+from armwise.models.sampling.laplace import QUICK_BLOCKS, QUICK_DRAWS, quick_sample
+from armwise.models.sampling.search import Search, new_search
+
+if TYPE_CHECKING:
+    from armwise.models.regression.model import Regression
+
+STRATA = 12
+APPROXIMATION = (
+    f"{QUICK_DRAWS} draws from a Laplace approximation in place of MCMC (with importance "
+    f"resampling where that is cheap, and the population in {STRATA} strata)"
+)
+_REACH = 2.5  # the strata divide this many sds either side of the mean prediction
+
+
+class QuickFits(Bundle):
+    cells: Cells  # the caller puts the rows of one study at a time in its keys
+    search: Search
+    key: Indices  # of the random draws
+    coding: Matrix
+    factors: Matrix
+    scoring: Matrix
+    # Each study's latest fit.
+    draws: SingleCubes  # [study, block, parameter, lane]
+    modes: Matrix
+    origins: Matrix
+    scalings: Cube
+    # What `predict` found, in the model's own units, as [arm, block, lane].
+    means: Cube
+    # Working space.
+    features: Matrix
+    predictors: Vector
+    strata: Matrix
+    shares: Vector
+    odds: Stream
+
+
+def new_quick_fits(
+    model: "Regression", studies: int, rows: int, people: int, key: Integers
+) -> QuickFits:
+    """With room for so many rows in a study, and so many people in a prediction."""
+    terms, cells = model.terms, model.new_cells(rows)
+    size = len(cells.posterior.start)
+    return QuickFits(
+        cells=cells,
+        search=new_search(cells.posterior),
+        key=key,
+        coding=terms.coding,
+        factors=terms.factors,
+        scoring=model.scoring,
+        draws=aligned_zeros(studies, QUICK_BLOCKS, size, WIDTH, dtype=np.float32),
+        modes=np.zeros((studies, size)),
+        origins=np.zeros((studies, terms.size)),
+        scalings=np.zeros((studies, len(terms.coding), 2)),
+        means=aligned_zeros(len(terms.loadings), QUICK_BLOCKS, WIDTH),
+        features=np.zeros((people, terms.size)),
+        predictors=np.zeros(people),
+        strata=np.zeros((STRATA, terms.size)),
+        shares=np.zeros(STRATA),
+        odds=aligned_zeros(size, WIDTH, dtype=np.float32),
+    )
+
+
+@deferred(signature(types.none, QuickFits, types.int64, types.int64, types.int64))
+@step
+def refit(fits: QuickFits, study: int, rows: int, serial: int) -> None:
+    """Fit the first `rows` keys. The random draws depend on the key and `serial` alone."""
+    cells, scaling = fits.cells, fits.scalings[study]
+    fill_scaling(cells.keys[:rows], fits.coding, scaling)
+    fill_features(cells.keys[:rows], fits.coding, scaling, fits.factors, cells.features)
+    build_posterior(cells, rows)
+    for c in range(len(cells.origin)):
+        fits.origins[study, c] = cells.origin[c]
+    seed_stream(fits.search.stream, fits.key, serial)
+    quick_sample(fits.search, cells.count, fits.modes[study], fits.draws[study])
+
+
+@deferred(signature(types.none, QuickFits, types.int64, types.float64[:, ::1]))
+@step
+def predict(fits: QuickFits, study: int, people: Floats) -> None:
+    """Each arm's mean over `people[person, covariate that the formula uses]`, on every draw."""
+    features, loadings = fits.features[: len(people)], fits.cells.loadings
+    fill_features(people, fits.coding, fits.scalings[study], fits.factors, features)
+    for arm in range(len(loadings)):
+        count = _stratify(fits, features, loadings[arm], study)
+        strata, shares = fits.strata[:count], fits.shares[:count]
+        fill_means(fits.scoring, fits.draws[study], strata, shares, arm, fits.odds, fits.means[arm])
+
+
+@outlined
+def _stratify(fits: QuickFits, features: Floats, loadings: Floats, study: int) -> int:
+    """The average columns in bands of people whose predictions are alike. Returns how many."""
+    strata, shares, predictors, mode = fits.strata, fits.shares, fits.predictors, fits.modes[study]
+    (people, size), mean, squares, count = features.shape, 0.0, 0.0, 0
+    for person in range(people):
+        predictor = 0.0
+        for c in range(size):
+            predictor += features[person, c] * loadings[c] * mode[c]
+        predictors[person] = predictor
+        mean, squares = mean + predictor, squares + predictor * predictor
+    mean /= people
+    per_unit = STRATA / (2 * _REACH) / math.sqrt(abs(squares / people - mean * mean) + 1e-12)
+    for band in range(STRATA):
+        shares[band] = 0
+        for c in range(size):
+            strata[band, c] = 0
+    for person in range(people):
+        # The half keeps everyone away from an edge when their predictions are all the same.
+        place = (predictors[person] - mean) * per_unit + STRATA / 2 + 0.5
+        band = person if people <= STRATA else STRATA - 1 if place >= STRATA else 0
+        if people > STRATA and 0 < place < STRATA:
+            band = int(place)
+        shares[band] += 1
+        for c in range(size):
+            strata[band, c] += features[person, c]
+    for band in range(STRATA):
+        if shares[band]:
+            for c in range(size):
+                column = strata[band, c] / shares[band] * loadings[c]
+                strata[count, c] = column - fits.origins[study, c]
+            shares[count] = shares[band] / people
+            count += 1
+    return count

@@ -1,0 +1,22 @@
+"""What a simulated study knows of its participants, for a model that is fitted to rows."""
+
+import math
+
+from numba import types
+
+from armwise.kernels.arrays import Floats
+from armwise.kernels.deferred import deferred
+from armwise.kernels.jit import step
+from armwise.models.compiled import CUBE, MATRIX
+from armwise.simulation.blocks import ARM, DELAY, NEVER
+
+
+@deferred(types.none(CUBE, types.int64, types.int64, MATRIX))
+@step
+def fill_known(history: Floats, lane: int, outcome: int, rows: Floats) -> None:
+    """End each of `rows` with the arm and the history's `outcome` row, or NaN until that arrives."""
+    for row in range(len(rows)):
+        delay = history[row, DELAY, lane]
+        arrived = delay != NEVER and row + delay < len(rows)
+        rows[row, -2] = history[row, ARM, lane]
+        rows[row, -1] = history[row, outcome, lane] if arrived else math.nan
