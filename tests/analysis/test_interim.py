@@ -45,6 +45,8 @@ def test_outcomes_count_in_the_order_that_they_were_recorded():
     rows = waves((1, 0, 0), (0, 1, 0))
     rows["recorded_at"] = ["2026-03-02T10:00:00Z"] * 30 + ["2026-03-02T09:00:00.5Z"] * 30
     assert armwise.allocate(STUDY, rows).to_dict()["stopping"]["selected"] == "b"
+    with pytest.raises(armwise.DataError, match='row 1: recorded_at is "2/3/2026'):
+        armwise.allocate(STUDY, rows.assign(recorded_at="2/3/2026 10:00"))
 
 
 def test_the_last_look_waits_for_the_last_outcome():

@@ -1,6 +1,7 @@
 """Workbooks, SPSS files, and what particular survey tools write."""
 
 import datetime
+import zipfile
 
 import numpy as np
 import openpyxl
@@ -51,6 +52,25 @@ def test_a_workbook_is_read_from_the_sheet_with_the_columns(tmp_path):
 def test_a_workbook_cell_that_holds_no_answer(tmp_path, cell, message):
     with pytest.raises(DataError, match=f"row 2.*{message}"):
         read_records(design(), workbook(tmp_path, data=[HEADER, ["p", "a", cell]]))
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        (b"<row>" + b"<c/>" * 1_500_000 + b"</row>", "unpacks to over 5,000,000 bytes"),
+        (b'<row r="999999999"><c/></row>', "1,048,576 rows"),
+    ],
+    ids=["packed", "far"],
+)
+def test_a_small_workbook_that_would_take_long_is_refused(tmp_path, rows, message):
+    with (
+        zipfile.ZipFile(workbook(tmp_path, data=[HEADER])) as old,
+        zipfile.ZipFile(tmp_path / "new.xlsx", "w", zipfile.ZIP_DEFLATED) as new,
+    ):
+        for name in old.namelist():
+            new.writestr(name, old.read(name).replace(b"</sheetData>", rows + b"</sheetData>"))
+    with pytest.raises(DataError, match=message):
+        read_records(design(), tmp_path / "new.xlsx")
 
 
 def test_spss_labels_and_declared_missing_values(tmp_path):

@@ -3,17 +3,22 @@
 import json
 import os
 import random
+import re
 from contextlib import suppress
 
 import numpy as np
+import pandas as pd
+import pyreadstat
 import pytest
 
 import armwise
 from armwise.records.reading import read_records
+from armwise.results import as_text
 from tests.records.designs import COVARIATES, EXPORTS, design, written
 
 pytestmark = pytest.mark.filterwarnings("error")
 CASES = int(os.environ.get("ARMWISE_FUZZ_CASES", 60))
+SEED = int(os.environ.get("ARMWISE_FUZZ_SEED", 0))
 PIECES = [
     *(bytes([byte]) for byte in b'\n\r",;\t| \0\xff\xe9-.0'),
     *b"NA nan inf -inf 1e999 1e308 -1e308 1e-320 True arm outcome chain draw Status ' '=".split(),
@@ -22,14 +27,35 @@ PIECES = [
 MEASURED = "participant,arm,outcome,age,sex\n" + "".join(
     f"{row},{'ab'[row % 2]},{row / 8},{20 + row},male\n" for row in range(6)
 )
+LOG = "sequence,participant,assigned_at,arm,p_a,p_b,outcome,recorded_at\n" + "".join(
+    f"{row},p{row},2026-01-{row + 10},{'ab'[row % 2]},0.{row % 3 + 4},0.{6 - row % 3},{row**2 / 8},"
+    f"2026-01-{row + 10}T01:00\n"
+    for row in range(1, 21)
+)
 REDCAP = "record_id,redcap_event_name,arm,outcome\n1,x,a,\n2,x,b,\n1,y,,Bad\n2,y,,2\n"
 DRAWS = "chain,draw,a,b\n" + "".join(
     f"{row // 5},{row % 5},{np.sin(row):.2f},{np.cos(row):.2f}\n" for row in range(10)
 )
 
 
+def check_sound(result):
+    json.dumps(result.to_dict(), allow_nan=False)
+    assert not re.search(r"\s-?(nan|inf)\s", as_text(result.blocks()))
+
+
+def spss(folder):
+    frame = pd.DataFrame(
+        {"participant": list("pqrs"), "arm": [1.0, 2] * 2, "outcome": [1.0, 3] * 2}
+    )
+    labels = {"arm": {1: "a", 2: "b"}, "outcome": {1: "Bad"}}
+    pyreadstat.write_sav(
+        frame, folder / "whole.sav", variable_value_labels=labels, row_compress=True
+    )
+    return (folder / "whole.sav").read_bytes()
+
+
 def damaged(content, folder):
-    rng = random.Random(len(content))
+    rng = random.Random(len(content) + 1000 * SEED)
     for _ in range(CASES):
         copy = bytearray(content)
         for _ in range(rng.choice([1, 1, 2, 5])):
@@ -48,15 +74,19 @@ def damaged(content, folder):
         "workbook.xlsx",
         "measured",
         "redcap",
+        "log",
+        "spss",
     ],
 )
 def test_data_files(tmp_path, name):
     own = {
-        "measured": (MEASURED, design("continuous", covariates=COVARIATES)),
-        "redcap": (REDCAP, design()),
+        "measured": (MEASURED.encode(), design("continuous", covariates=COVARIATES)),
+        "redcap": (REDCAP.encode(), design()),
+        "log": (LOG.encode(), design("continuous", policy={"type": "thompson"})),
+        "spss": (spss(tmp_path), design()),
     }
     if name in own:
-        content, study = own[name][0].encode(), own[name][1]
+        content, study = own[name]
     else:
         content, study = (EXPORTS / name).read_bytes(), armwise.load_design(EXPORTS / "design.toml")
     for file in damaged(content, tmp_path):
@@ -69,12 +99,13 @@ def test_data_files(tmp_path, name):
             assert np.isfinite(rows.covariates).all()
             assert not study.outcome.categories or set(seen) <= set(study.outcome.codes)
             assert ids is None or len(set(ids)) == len(rows) == records.account.used
+            check_sound(armwise.allocate(study, file))
+            check_sound(armwise.analyse(study, file, final=True, delay=0))
 
 
 def test_draws_files(tmp_path):
     for file in damaged(DRAWS.encode(), tmp_path):
         with suppress(armwise.ArmwiseError):
             result = armwise.best(file)
-            json.dumps(result.to_dict(), allow_nan=False)
-            assert repr(result)
+            check_sound(result)
             assert result.estimate.probability.sum() == pytest.approx(1)

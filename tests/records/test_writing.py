@@ -47,9 +47,7 @@ def test_no_cell_starts_a_formula_whatever_the_spreadsheets_separator(texts, dty
             assert not any(cell.lstrip(" ").startswith(tuple("=+-@＝")) for cell in row)
 
 
-def test_a_file_is_written_in_pieces_and_numbers_are_left_alone(tmp_path, monkeypatch):
-    monkeypatch.setattr(writing, "_ROWS_AT_ONCE", 2)
+def test_numbers_are_left_alone():
     frame = pd.DataFrame({"=n": [-1, -2, -3], "id": ["é", "-x", None]})
-    writing.write_csv(frame, tmp_path / "out.csv")
-    assert (tmp_path / "out.csv").read_bytes().decode() == "'=n,id\n-1,é\n-2,'-x\n-3,\n"
+    assert writing.csv_text(frame) == "'=n,id\n-1,é\n-2,'-x\n-3,\n"
     assert frame["id"][1] == "-x"

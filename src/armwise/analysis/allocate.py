@@ -8,7 +8,8 @@ import numpy as np
 
 from armwise.analysis.allocation import Allocation
 from armwise.analysis.beliefs import Beliefs, conjugate_beliefs, fitted_beliefs, simulated_best
-from armwise.analysis.interim import ARRIVAL_COLUMN, replay_looks
+from armwise.analysis.chronology import RECORDED_AT
+from armwise.analysis.interim import replay_looks
 from armwise.analysis.longer_fit import longer_fit
 from armwise.analysis.waiting import allocate_waiting, read_waiting
 from armwise.design.design import Design
@@ -61,7 +62,7 @@ def allocate(
 
     # A gap in a covariate is no reason to refuse a model that reads only the tally.
     covariates = covariates_used(design, policy) if isinstance(model, FittedModel) else []
-    extra: dict[str, Literal["text"]] = {ARRIVAL_COLUMN: "text"} if rules else {}
+    extra: dict[str, Literal["text"]] = {RECORDED_AT: "text"} if rules else {}
     records = read_records(design, data, covariates=covariates, extra=extra)
     people = None if waiting is None else read_waiting(design, waiting, covariates)
     interim = replay_looks(rules, records, final) if rules else None

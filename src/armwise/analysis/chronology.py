@@ -99,10 +99,10 @@ def _by_the_clock(
 ) -> tuple[Integers, Integers, Integers]:
     """The order of assignment and, in that order, `known_from` and the outcomes' times."""
     seen, places = ~np.isnan(records.rows.outcome), np.arange(len(order))
-    assigned = _times(records, ASSIGNED_AT, np.ones(len(order), bool))
+    assigned = read_times(records, ASSIGNED_AT, np.ones(len(order), bool))
     if waves is None:
         order = order[np.argsort(assigned[order], kind="stable")]
-    assigned, arrived = assigned[order], _times(records, RECORDED_AT, seen)[order]
+    assigned, arrived = assigned[order], read_times(records, RECORDED_AT, seen)[order]
     if (wrong := seen[order] & (arrived < assigned)).any():
         raise DataError(
             f"{records.where(order[wrong.argmax()])}: the outcome was recorded before the "
@@ -133,7 +133,7 @@ def _check_sequence(records: Records, order: Integers, need: str) -> None:
         )
 
 
-def _times(records: Records, column: str, needed: Flags) -> Integers:
+def read_times(records: Records, column: str, needed: Flags) -> Integers:
     texts = records.texts[column]
     times = pd.to_datetime(pd.Index(texts), format="ISO8601", utc=True, errors="coerce")
     ticks: Integers = times.as_unit("us").tz_localize(None).to_numpy().view(np.int64)

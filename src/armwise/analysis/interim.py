@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
+from armwise.analysis.chronology import RECORDED_AT, read_times
 from armwise.kernels.arrays import Floats, Integers
 from armwise.models.study import Observations, Study
 from armwise.models.tally import MEAN, SQUARES, WEIGHT, empty_tally, tally_of
@@ -15,7 +15,6 @@ from armwise.policies.stopping import StoppingRules
 from armwise.records.records import Records
 from armwise.results import Table
 
-ARRIVAL_COLUMN = "recorded_at"
 _QUIET_LOOKS_SHOWN = 10
 
 
@@ -113,11 +112,10 @@ def replay_looks(rules: StoppingRules, records: Records, final: bool) -> Interim
 
 def _arrival_order(records: Records) -> tuple[Integers, bool]:
     seen = np.flatnonzero(~np.isnan(records.rows.outcome))
-    if (stamps := records.texts.get(ARRIVAL_COLUMN)) is not None:
-        times = pd.to_datetime(pd.Index(stamps[seen]), format="ISO8601", utc=True, errors="coerce")
-        if not times.hasnans:
-            return seen[times.argsort(kind="stable")], True
-    return seen, False
+    if RECORDED_AT not in records.texts:
+        return seen, False
+    times = read_times(records, RECORDED_AT, ~np.isnan(records.rows.outcome))
+    return seen[times[seen].argsort(kind="stable")], True
 
 
 def _pooled(study: Study, tally: Floats, more: Floats) -> Floats:

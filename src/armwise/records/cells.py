@@ -26,7 +26,7 @@ MISSING = (
 _MISSING = frozenset(map(str.casefold, MISSING))
 
 # A spreadsheet may start a cell at any of these places, depending on its language.
-_CELL_START = r"(?:^|(?<=[;\t\r\n]))"
+_CELL_START = r"(?<![^;\t\r\n])"
 _FORMULA = r"(?=['\" ]*[=+\-@\t\r＝＋－＠])"
 _UNGUARDED = re.compile(_CELL_START + _FORMULA)
 _GUARDED = re.compile(f"{_CELL_START}'{_FORMULA}")

@@ -3,37 +3,46 @@
 import io
 import warnings
 from collections.abc import Mapping
+from typing import Any
 
 import pandas as pd
 import pyreadstat
 
 from armwise.errors import DataError
 from armwise.records.cells import Labelled
-from armwise.records.sheet import FrameSheet, Kind
+from armwise.records.sheet import HEAD_ROWS, MAX_CELLS, MAX_ROWS, FrameSheet, Kind
 
 
 class SpssSheet(FrameSheet):
     """Rows are SPSS's cases. A value that the file declares missing is missing."""
 
     def __init__(self, name: str, content: bytes) -> None:
-        self.name = name
+        self.name, self._content = name, content
+        about = self._read(metadataonly=True)[1]
+        self.check_size(about.number_rows or 0, about.number_columns)
+        super().__init__(name, self._read(row_limit=5)[0])
+        self._labels = about.variable_value_labels
+
+    def body(self, header: int, start: int, kinds: Mapping[int, Kind]) -> pd.DataFrame:
+        names = {place: self.head[0][place] for place in kinds}
+        # A file need not say how many cases it has.
+        most = min(MAX_ROWS + HEAD_ROWS, MAX_CELLS // len(self.head[0]))
+        cases = self._read(usecols=list(names.values()), row_limit=most + 1)[0]
+        self.check_size(len(cases), len(self.head[0]))
+        columns = {}
+        for place, name in names.items():
+            columns[place] = cells = cases[name].iloc[start - 1 :].array
+            if kinds[place] == "category" and (labels := self._labels.get(name)):
+                values = {code: Labelled(code, label) for code, label in labels.items()}
+                columns[place] = pd.array([values.get(c, c) for c in cells.tolist()], dtype=object)
+        return pd.DataFrame(columns)
+
+    def _read(self, **options: Any) -> Any:
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
-                _, about = pyreadstat.read_sav(io.BytesIO(content), metadataonly=True)
-                self.check_size(about.number_rows or 0, about.number_columns)
-                frame, about = pyreadstat.read_sav(io.BytesIO(content))
-        except DataError:
-            raise
+                return pyreadstat.read_sav(io.BytesIO(self._content), **options)
         except Exception:  # a damaged file fails in many ways
-            raise DataError(f"{name} is damaged, or not an SPSS file. Save it again.") from None
-        super().__init__(name, frame)
-        self._labels = [about.variable_value_labels.get(column) for column in frame.columns]
-
-    def body(self, header: int, start: int, kinds: Mapping[int, Kind]) -> pd.DataFrame:
-        frame = super().body(header, start, kinds)
-        for place, kind in kinds.items():
-            if kind == "category" and (labels := self._labels[place]):
-                values = {code: Labelled(code, label) for code, label in labels.items()}
-                frame[place] = pd.Series([values.get(c, c) for c in frame[place]], dtype=object)
-        return frame
+            raise DataError(
+                f"{self.name} is damaged, or not an SPSS file. Save it again."
+            ) from None

@@ -11,8 +11,11 @@ import pandas as pd
 
 from armwise.errors import DataError
 from armwise.records.cells import text_of
-from armwise.records.sheet import HEAD_ROWS, MAX_BYTES, Kind, Sheet
+from armwise.records.sheet import HEAD_ROWS, Kind, Sheet
 
+# A workbook takes far longer to read than the same cells in CSV.
+MAX_UNPACKED, MAX_WORKBOOK_CELLS, _EXCEL_ROWS = 300_000_000, 20_000_000, 2**20
+MAX_PACKING, _ALWAYS_UNPACKED = 100, 5_000_000  # real sheets shrink about tenfold
 _UNCALCULATED = "a formula with no saved result"
 
 
@@ -23,8 +26,9 @@ def workbook_sheets(name: str, content: bytes) -> list[Sheet]:
             warnings.simplefilter("ignore")  # about styles and extensions, which hold no data
             if "[Content_Types].xml" not in archive.namelist():
                 raise DataError(f"{name} is not an xlsx workbook. Unzip it, or save it as CSV.")
-            if sum(entry.file_size for entry in archive.infolist()) > MAX_BYTES:
-                raise DataError(f"{name} unpacks to over {MAX_BYTES:,} bytes. Save it as CSV.")
+            most = min(MAX_UNPACKED, max(_ALWAYS_UNPACKED, MAX_PACKING * len(content)))
+            if sum(entry.file_size for entry in archive.infolist()) > most:
+                raise DataError(f"{name} unpacks to over {most:,} bytes. Save it as CSV.")
             results, formulas = (_visible_sheets(content, saved) for saved in (True, False))
             return [
                 WorkbookSheet(f'{name} (sheet "{one.title}")' if results[1:] else name, one, other)
@@ -49,14 +53,19 @@ class WorkbookSheet(Sheet):
     def __init__(self, name: str, results: Any, formulas: Any) -> None:
         self.name = name
         self._rows: list[list[object]] = []
-        unsaved, width = set(), 0
+        unsaved, size = set(), 0
         for cells in results.iter_rows():
+            self.check_size(1, len(cells))
             row = [_value(cell) for cell in cells]
             if None in row and any(_may_be_unsaved(cell) for cell in cells):
                 unsaved.add(len(self._rows))
             self._rows.append(row)
-            width = max(width, len(row))
-            self.check_size(len(self._rows), width)
+            size += len(row)
+            if size > MAX_WORKBOOK_CELLS or len(self._rows) > _EXCEL_ROWS:
+                raise DataError(
+                    f"{name} has over {MAX_WORKBOOK_CELLS:,} cells or {_EXCEL_ROWS:,} rows. "
+                    "Save it as CSV."
+                )
         # A formula that no spreadsheet has yet calculated must not pass for a blank.
         for number, cells in enumerate(formulas.iter_rows() if unsaved else ()):
             for place, cell in enumerate(cells if number in unsaved else ()):
