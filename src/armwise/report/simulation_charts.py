@@ -18,6 +18,7 @@ from armwise.report.page import Part
 from armwise.report.simulation_words import by_scenario
 from armwise.simulation.performance import HISTOGRAM_BINS, Performance
 from armwise.simulation.result import Simulation
+from armwise.simulation.summary import BAND_RUNS
 
 MOST_POLICIES = 12
 _POLICIES_AT_ONCE = 4  # more bands than this hide each other
@@ -76,8 +77,8 @@ def allocation_charts(study: Simulation) -> list[Part]:
     guide = (
         "A line is the mean over the simulated studies, and its band holds the middle 80% of them."
     )
-    if (banded := len(study.results[0].summary.first_paths)) < study.run_count:
-        guide += f" The bands come from the first {banded:,}."
+    if study.run_count > BAND_RUNS:
+        guide += f" The bands come from the first {BAND_RUNS:,}."
     if study.design.stopping is not None:
         guide += " A study that has stopped keeps its last values."
     if arms > _MOST_ARMS:
@@ -145,14 +146,14 @@ def _allocation_chart(overlay: Overlay, count: int) -> Chart:
 
 def _zoom(overlay: Overlay, arms: Sequence[int]) -> int:
     """Among many arms every share is small, so the axes stop at a fifth or a tenth."""
-    highest = max(result.shares[:, arms].max() for result in overlay.results)
+    highest = max(result.share(arm).max() for result in overlay.results for arm in arms)
     return 10 if highest <= 0.1 else 5 if highest <= 0.2 else 1
 
 
 def _share_chances(result: Performance, arm: int, zoom: int) -> Floats:
     if zoom == 1:
         return result.share_histogram(arm)
-    counts, _ = np.histogram(result.shares[:, arm] * zoom, HISTOGRAM_BINS, (0, 1))
+    counts, _ = np.histogram(result.share(arm) * zoom, HISTOGRAM_BINS, (0, 1))
     return np.asarray(counts / len(result.participants))
 
 

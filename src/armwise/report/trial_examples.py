@@ -1,5 +1,6 @@
 """A few simulated trials told one by one, chosen to end in different ways."""
 
+from collections.abc import Iterator
 from itertools import islice, zip_longest
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from armwise.report.page import Heading, Part
 from armwise.report.simulation_charts import legend, policy_drawing
 from armwise.report.simulation_words import by_scenario
 from armwise.results import Table
+from armwise.simulation.blocks import Blocks
 from armwise.simulation.job import Chunk
 from armwise.simulation.performance import Performance
 from armwise.simulation.result import Simulation
@@ -31,15 +33,20 @@ _FATES = {
 class Example(NamedTuple):
     result: Performance
     run: int  # counted from 0
+    blocks: Blocks  # the one that holds the run
 
     def column(self, name: str) -> int:
         return int(self.result.summary.columns[name][self.run])
 
 
 def example_parts(study: Simulation) -> list[Part]:
-    endings = [_endings(results[0]) for results in by_scenario(study).values()]
-    in_turn = (example for row in zip_longest(*endings[:3]) for example in row if example)
-    examples = list(islice(in_turn, _MOST_EXAMPLES))
+    firsts = [results[0] for results in by_scenario(study).values()][:3]
+    in_turn: Iterator[tuple[Performance, int]] = (
+        one for row in zip_longest(*map(_endings, firsts)) for one in row if one
+    )
+    examples = [
+        _repeated(result, run, study.seed) for result, run in islice(in_turn, _MOST_EXAMPLES)
+    ]
     parts: list[Part] = [
         f'These trials use policy "{examples[0].result.policy}". Each is the first run in its '
         "scenario to end in its way, so they show what can happen and not how often.",
@@ -49,16 +56,22 @@ def example_parts(study: Simulation) -> list[Part]:
         parts += [
             Heading(f"Example {number}", 3),
             _story(example),
-            _arms_table(example, study.seed),
+            _arms_table(example),
         ]
     return parts
 
 
-def _endings(result: Performance) -> list[Example]:
+def _endings(result: Performance) -> list[tuple[Performance, int]]:
     """The first run with each stop, the commonest stop first."""
-    stops = result.summary.columns["stop"][: len(result.summary.first_paths)]
+    stops = result.summary.columns["stop"]
     _, firsts, counts = np.unique(stops, return_index=True, return_counts=True)
-    return [Example(result, int(run)) for run in firsts[np.argsort(-counts, kind="stable")]]
+    return [(result, int(run)) for run in firsts[np.argsort(-counts, kind="stable")]]
+
+
+def _repeated(result: Performance, run: int, seed: int) -> Example:
+    """Only summaries are kept, but a run can be repeated from its seed and number."""
+    lane = run % WIDTH
+    return Example(result, run, result.job.run(seed, Chunk(run - lane, lane + 1)).blocks)
 
 
 def _story(example: Example) -> str:
@@ -80,10 +93,8 @@ def _story(example: Example) -> str:
     )
 
 
-def _arms_table(example: Example, seed: int) -> Table:
-    job, lane = example.result.job, example.run % WIDTH
-    # Only summaries are kept, but a run can be repeated from its seed and number.
-    blocks = job.run(seed, Chunk(example.run - lane, lane + 1)).blocks
+def _arms_table(example: Example) -> Table:
+    job, blocks, lane = example.result.job, example.blocks, example.run % WIDTH
     found = moments(job.design.outcome, np.ascontiguousarray(blocks.tally[0, ..., lane]))
     assigned, fates = blocks.assigned[0, :, lane], blocks.verdicts[0, lane, look.FATES :]
     rows = [
@@ -111,10 +122,10 @@ def _enrolment_chart(examples: list[Example]) -> Chart:
     rows = 1 + (len(examples) > 3)
     with policy_drawing(0.6 + 2.2 * rows, len(arms) * (len(arms) <= _MOST_ARMS)) as figure:
         for number, example in enumerate(examples, 1):
-            result, run = example
+            result, run, blocks = example
             axes = figure.add_subplot(rows, -(-len(examples) // rows), number)
             enrolled = np.minimum(job.checkpoints, result.participants[run])
-            sizes = result.summary.first_paths[run, :, 1:] * enrolled[:, None]
+            sizes = blocks.paths[0, :, 1:, run % WIDTH] * enrolled[:, None]
             for size, style in zip(sizes.T, styles, strict=True):
                 axes.plot([0, *enrolled], [0, *size], **style)
             ending = look.STOPS[example.column("stop")]

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from numbers import Real
@@ -21,6 +21,7 @@ from armwise.simulation.runner import Progress, Runner
 from armwise.simulation.simulate import (
     DEFAULT_RUNS,
     MAX_RUNS,
+    check_size,
     listed,
     new_job,
     run_jobs,
@@ -71,6 +72,7 @@ def calibrate(
     candidates = scenario_names(design, None if power else scenarios)
     worlds = {name: build_world(design, name) for name in candidates}
     nulls, alternatives = hypotheses(design, worlds, named, bool(error), bool(power))
+    check_size(design, len({*nulls, *alternatives}), runs)
     trials = _Trials(policy, seed, runs, Runner(threads, executor, progress), worlds)
     thresholds, size = Thresholds(rules, hold_inferiority), Size(design, rules)
     tails = thresholds.search(error) if error else None
@@ -134,14 +136,17 @@ class _Trials:
         return [result.metrics[metric].value or 0.0 for result in results]
 
     def confirm(self, design: Design, names: list[str]) -> list[Performance]:
-        results = self._simulate(design, names, self.runs, self.seed + 1, 1.0)
+        results = []
+        for result in self._simulate(design, names, self.runs, self.seed + 1, 1.0):
+            result.summary.path_blocks.clear()  # a calibration has no charts
+            results.append(result)
         if self.runner.progress is not None:
             self.runner.progress(1.0)
         return results
 
     def _simulate(
         self, design: Design, names: list[str], runs: int, seed: int, until: float
-    ) -> list[Performance]:
+    ) -> Iterator[Performance]:
         for name in names:
             if self.worlds[name].study.participants != design.participants:
                 self.worlds[name] = build_world(design, name)

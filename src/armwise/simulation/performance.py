@@ -10,8 +10,9 @@ import numpy as np
 from armwise.kernels.arrays import Flags, Floats
 from armwise.policies.look import STOPS
 from armwise.simulation.averages import Metric, average, chance, proportion, quantile
+from armwise.simulation.hypotheses import best_arms
 from armwise.simulation.job import Job
-from armwise.simulation.summary import Summary, as_good
+from armwise.simulation.summary import Summary
 
 # Where an arm's final share can end: the metric's name, its heading, and its test.
 SHARE_RANGES = {
@@ -46,10 +47,14 @@ class Performance:
         """Each arm's final share of each run's participants, as `[run, arm]`."""
         return np.asarray(self.summary.columns["assigned"] / self.participants[:, None])
 
+    def share(self, arm: int) -> Floats:
+        """One column of `shares`, which for many runs and arms would fill the memory."""
+        return np.asarray(self.summary.columns["assigned"][:, arm] / self.participants)
+
     @property
     def best(self) -> Flags:
         """Which arms are truly best, on average over the study."""
-        return np.asarray(as_good(self.job.world).all(axis=1))
+        return best_arms(self.job.world)
 
     @cached_property
     def metrics(self) -> dict[str, Metric]:
@@ -67,9 +72,8 @@ class Performance:
             from armwise.simulation import planned_analysis
 
             metrics |= planned_analysis.metrics(self.job.design, averages)
-        participants = self.participants
         for position, arm in enumerate(self.job.design.arms):
-            share = assigned[:, position] / participants
+            share = self.share(position)
             metrics[f"share_{arm}"] = average(share)
             for name, (_, holds) in SHARE_RANGES.items():
                 metrics[f"{name}_{arm}"] = chance(holds(share))  # type: ignore[no-untyped-call]
@@ -130,6 +134,11 @@ class Performance:
             name: {figure: values[:, place] for figure, values in figures.items()}
             for place, name in enumerate(names)
         }
+
+    def settle_paths(self) -> None:
+        """Find `paths` now, and let go of the single runs' paths that they come from."""
+        if self.paths:
+            self.summary.path_blocks.clear()
 
     def share_histogram(self, arm: int) -> Floats:
         """The chances that the arm's final share ends in each of equal bins from 0 to 1.

@@ -49,7 +49,9 @@ class Runner:
     ) -> Generator[Summary, None, None]:
         """Run each task and summarise it where it ran. Only a few results are held at a time."""
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        threads, done, total = self.threads or cores or 1, 0, sum(task.steps for task in tasks)
+        # Each thread holds a chunk in memory, and more threads than cores gain nothing.
+        threads = min(self.threads or cores or 1, 2 * (cores or 1))
+        done, total = 0, sum(task.steps for task in tasks)
         running: deque[tuple[Future[Summary], Task, Integers]] = deque()
         with ExitStack() as stack:
             if self.executor is None:

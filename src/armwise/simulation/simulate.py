@@ -1,7 +1,7 @@
 """`armwise.simulate`: every policy of a design in every one of its scenarios."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import closing
 from itertools import islice
@@ -10,18 +10,22 @@ from armwise.design.design import Design
 from armwise.design.loading import as_design
 from armwise.errors import ArmwiseError, DesignError, suggest, whole_number
 from armwise.montecarlo.seeds import chosen_seed
-from armwise.simulation.job import Job
+from armwise.simulation.job import PATH_POINTS, Job
+from armwise.simulation.notebook import with_progress_bar
 from armwise.simulation.performance import Performance
 from armwise.simulation.result import Simulation
 from armwise.simulation.runner import Progress, Runner, Task
-from armwise.simulation.summary import merged, summarise
+from armwise.simulation.summary import BAND_RUNS, merged, summarise
 from armwise.simulation.world import World, build_world
 
 DEFAULT_RUNS = 10_000
 MAX_RUNS = 10_000_000
-MAX_RUN_FIGURES = 500_000_000  # runs × policies × scenarios × (arms + 2), at 4 bytes each
+MAX_RUN_FIGURES = 400_000_000  # runs × results × (arms + 4), at 4 bytes each
+MAX_RESULT_PARTS = 50_000  # results × (arms + 1 + looks / 5), at about 20 kB each as JSON
+_KEPT_PATH_FIGURES = 50_000_000
 
 
+@with_progress_bar
 def simulate(
     design: Design | str | os.PathLike[str],
     runs: int = DEFAULT_RUNS,
@@ -43,33 +47,48 @@ def simulate(
     """
     design, seed = as_design(design), chosen_seed(seed)
     names = [design.policy_name(name) for name in listed(policies) or design.policies]
-    worlds = {name: build_world(design, name) for name in scenario_names(design, scenarios)}
+    chosen, runs = scenario_names(design, scenarios), whole_number("runs", runs, 1, MAX_RUNS)
+    check_size(design, len(names) * len(chosen), runs)
+    worlds = {name: build_world(design, name) for name in chosen}
     jobs = [(new_job(design, one, worlds[name], analyse), name) for name in worlds for one in names]
-    results = run_jobs(jobs, runs, seed, Runner(threads, executor, progress))
+    # Bands take time to find, so they wait until they are wanted, unless their paths take too much room.
+    paths = len(jobs) * min(runs, BAND_RUNS) * PATH_POINTS * (1 + len(design.arms))
+    results = []
+    for result in run_jobs(jobs, runs, seed, Runner(threads, executor, progress)):
+        if paths > _KEPT_PATH_FIGURES:
+            result.settle_paths()
+        results.append(result)
     notices = dict.fromkeys(notice for world in worlds.values() for notice in world.notices)
-    return Simulation(design, seed, int(runs), results, list(notices))
+    return Simulation(design, seed, runs, results, list(notices))
+
+
+def check_size(design: Design, results: int, runs: int) -> None:
+    """Refuse to hold more results, each a policy in a scenario, than a laptop's memory can."""
+    rules, arms = design.stopping_rules(), len(design.arms)
+    most = MAX_RESULT_PARTS // (arms + 1 + (len(rules.looks) if rules else 0) // 5)
+    if results > most:
+        raise ArmwiseError(
+            f"These policies and scenarios make {results:,} results, and with this design's arms "
+            f"and looks only {most:,} fit in memory. Name some with --policy or --scenario."
+        )
+    if runs > (most := MAX_RUN_FIGURES // (results * (arms + 4))):
+        raise ArmwiseError(
+            f"{runs:,} runs of this design would not fit in memory. Ask for at most {most:,}"
+            f"{', or simulate fewer policies or scenarios at a time' * (results > 1)}."
+        )
 
 
 def run_jobs(
     jobs: Sequence[tuple[Job, str]], runs: int, seed: int, runner: Runner
-) -> list[Performance]:
-    """The performance of each job, which comes with its scenario's name."""
-    runs = whole_number("runs", runs, 1, MAX_RUNS)
-    figures = sum(len(job.design.arms) + 2 for job, _ in jobs)
-    if runs * figures > MAX_RUN_FIGURES:
-        raise ArmwiseError(
-            f"{runs:,} runs of this design would not fit in memory. Ask for at most "
-            f"{MAX_RUN_FIGURES // figures:,}, or simulate fewer policies or scenarios at a time."
-        )
+) -> Iterator[Performance]:
+    """The performance of each job in turn. A job comes with its scenario's name."""
     chunks = [job.chunks(runs) for job, _ in jobs]
     tasks = [
         Task(job, seed, one) for (job, _), own in zip(jobs, chunks, strict=True) for one in own
     ]
     with closing(runner.map(summarise, tasks)) as summaries:
-        return [
-            Performance(job, scenario, merged(islice(summaries, len(own))))
-            for (job, scenario), own in zip(jobs, chunks, strict=True)
-        ]
+        for (job, scenario), own in zip(jobs, chunks, strict=True):
+            yield Performance(job, scenario, merged(islice(summaries, len(own))))
 
 
 def new_job(design: Design, policy: str, world: World, logged: bool = False) -> Job:

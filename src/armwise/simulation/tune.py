@@ -13,20 +13,18 @@ from armwise.design.loading import as_design
 from armwise.errors import ArmwiseError, DesignError, suggest, whole_number
 from armwise.kernels.arrays import Flags, Floats
 from armwise.montecarlo.seeds import chosen_seed
-from armwise.simulation.job import PATH_POINTS
 from armwise.simulation.notebook import with_progress_bar
 from armwise.simulation.performance import Performance
 from armwise.simulation.racing import BALANCE, REWARD, Goal, Race
 from armwise.simulation.runner import Progress, Runner
 from armwise.simulation.simulate import (
     DEFAULT_RUNS,
-    MAX_RUN_FIGURES,
     MAX_RUNS,
+    check_size,
     new_job,
     run_jobs,
     scenario_names,
 )
-from armwise.simulation.summary import BAND_RUNS
 from armwise.simulation.tradeoff import BALANCES, REWARDS, Measure
 from armwise.simulation.tune_settings import Candidate, Values, candidates, grid_of
 from armwise.simulation.tuning import Confirmed, Tuning
@@ -35,8 +33,7 @@ from armwise.simulation.world import World, build_world
 DEFAULT_MIN_BALANCE = 0.8
 FEWEST_RUNS = 100
 MAX_CELLS = 200_000  # settings × scenarios
-_JOBS_AT_ONCE = 50  # their results are held in memory together
-_BYTES_AT_ONCE = 300_000_000
+_JOBS_AT_ONCE = 50
 _PROGRESS = (0.0, 0.2, 0.5, 0.75, 0.9, 1.0)  # as each round starts, and then the confirmation
 _CONFIRMATION = 4
 
@@ -67,6 +64,7 @@ def tune(
     """
     design, seed = as_design(design), chosen_seed(seed)
     runs, policy = whole_number("runs", runs, FEWEST_RUNS, MAX_RUNS), design.policy_name(policy)
+    check_size(design, 1, runs)
     measures = (
         _measure("balance", balance_measure, BALANCES),
         _measure("reward", reward_measure, REWARDS),
@@ -77,7 +75,11 @@ def tune(
     counts = np.array([[one.applies(world) for one in measures] for world in worlds.values()])
     goal = _goal(design, counts, min_balance, min_reward, measures[REWARD])
     tried = candidates(design, policy, grid_of(design, policy, vary))
-    _check_size(design, len(tried), len(worlds), runs)
+    if (size := len(tried) * len(worlds)) > MAX_CELLS:
+        raise ArmwiseError(
+            f"{len(tried):,} settings in {len(worlds):,} scenarios make {size:,} simulations, and "
+            f"the limit is {MAX_CELLS:,}. Try fewer of either."
+        )
 
     trials = _Trials(tried, policy, worlds, measures, seed, Runner(threads, executor, progress))
     race = Race(len(tried), counts, goal, runs)
@@ -116,15 +118,10 @@ class _Trials:
     ) -> Iterator[Performance]:
         worlds = list(self.worlds.items())
         marks = np.linspace(_PROGRESS[stage], _PROGRESS[stage + 1], len(cells) + 1)
-        # A result keeps each arm's count in every run, and its share over time in the first runs.
-        size = (
-            4 * (len(self.tried[0].design.arms) + 2) * (runs + min(runs, BAND_RUNS) * PATH_POINTS)
-        )
-        step = min(max(_BYTES_AT_ONCE // size, 1), _JOBS_AT_ONCE)
-        for first in range(0, len(cells), step):
+        for first in range(0, len(cells), _JOBS_AT_ONCE):
             jobs = [
                 (new_job(self.tried[setting].design, self.policy, worlds[k][1]), worlds[k][0])
-                for setting, k in cells[first : first + step]
+                for setting, k in cells[first : first + _JOBS_AT_ONCE]
             ]
             yield from run_jobs(
                 jobs, runs, seed, self._between(marks[first], marks[first + len(jobs)])
@@ -134,17 +131,6 @@ class _Trials:
         if (tell := self.runner.progress) is None:
             return self.runner
         return replace(self.runner, progress=lambda part: tell(float(start + part * (end - start))))
-
-
-def _check_size(design: Design, settings: int, scenarios: int, runs: int) -> None:
-    """Refuse now what would otherwise fail only in the last round."""
-    if settings * scenarios > MAX_CELLS:
-        raise ArmwiseError(
-            f"{settings:,} settings in {scenarios:,} scenarios make {settings * scenarios:,} "
-            f"simulations, and the limit is {MAX_CELLS:,}. Try fewer of either."
-        )
-    if runs > (most := MAX_RUN_FIGURES // (len(design.arms) + 2)):
-        raise ArmwiseError(f"{runs:,} runs would not fit in memory. Ask for at most {most:,}.")
 
 
 def _figure(measure: Measure, result: Performance) -> tuple[float, float]:
