@@ -9,8 +9,8 @@ import numpy as np
 
 from armwise import Design
 from armwise.kernels.lanes import WIDTH
+from armwise.kernels.questions import BEATS, BEST, RANGE_BELOW
 from armwise.kernels.random import new_stream
-from armwise.models.compiled import BEATS, BEST, RANGE_BELOW
 from armwise.policies.guardrails import guard
 from benchmarks.timing import Ratio, report
 

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from numba import njit, types
 
 from armwise.kernels import deferred as deferring
@@ -22,8 +23,8 @@ def test_a_deferred_function_is_compiled_only_when_it_is_reached():
     assert len(scaled_sum.signatures) == 1
 
 
-def test_an_interruption_while_compiling_is_delivered_afterwards(monkeypatch):
-    real, faults, timers = deferring.by_address, [KeyboardInterrupt, OSError], []
+def test_an_interruption_while_compiling_reaches_the_caller_and_spoils_nothing(monkeypatch):
+    real, faults = deferring.by_address, [KeyboardInterrupt]
 
     def troubled(*arguments):
         if faults:
@@ -32,10 +33,20 @@ def test_an_interruption_while_compiling_is_delivered_afterwards(monkeypatch):
 
     @njit
     def doubled(x):
+        if x < 0:
+            raise ValueError("negative")
         return 2 * x
 
     later = deferred(types.float64(types.float64))(doubled)
     monkeypatch.setattr(deferring, "by_address", troubled)
-    monkeypatch.setattr(deferring.threading.Timer, "start", lambda timer: timers.append(timer))
-    assert njit(lambda x: later(x))(4.0) == 8
-    assert [timer.function for timer in timers] == [deferring._thread.interrupt_main]
+    caller = njit(nogil=True)(lambda x: later(x))
+    with pytest.raises(KeyboardInterrupt):
+        caller(4.0)
+    assert caller(4.0) == 8
+    with pytest.raises(ValueError, match="negative"):
+        caller(-1.0)
+
+
+def test_a_function_that_returns_another_type_than_promised_is_refused():
+    with pytest.raises(TypeError):
+        deferring.by_address(njit(lambda x: x / 2), types.int64(types.int64))

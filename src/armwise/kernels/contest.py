@@ -6,8 +6,13 @@ import numpy as np
 from numpy.polynomial import legendre
 
 from armwise.kernels.arrays import Floats, Integers
-from armwise.kernels.curves import Panels, between, height_and_slope, moved
+from armwise.kernels.curves import CURVES, Panels, between, height_and_slope, moved
+from armwise.kernels.deferred import deferred
 from armwise.kernels.jit import inlined, kernel
+from armwise.kernels.signatures import (
+    MATRIX,
+    NUMBER,
+)
 
 _COUNT = 16
 _TOLERANCE = 1e-10
@@ -19,6 +24,7 @@ _NODES = (np.concatenate(([-1.0], np.sort(_LEGENDRE.deriv().roots().real), [1.0]
 _WEIGHTS = 1 / (_COUNT * (_COUNT - 1) * _LEGENDRE(2 * _NODES - 1) ** 2)
 
 
+@deferred(MATRIX(*CURVES, NUMBER, NUMBER, NUMBER))
 @kernel
 def contest(
     panels: Panels, first: Integers, curves: Integers, shift: float, spread: float, origin: float

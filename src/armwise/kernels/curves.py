@@ -10,16 +10,22 @@ A position is the unrounded sum of two floats, carried as a complex number, beca
 from typing import Any
 
 import numpy as np
+from numba import from_dtype, types
 from numpy.polynomial import chebyshev
 from numpy.typing import NDArray
 
 from armwise.kernels.arrays import Floats, Integers
 from armwise.kernels.jit import inlined, kernel, routine
+from armwise.kernels.signatures import (
+    WHOLES,
+)
 
 TERMS = 24
 # The polynomial is in t, which runs from −1 at the start to 1 at the end; lowest power first.
 PANEL = np.dtype([("start", np.complex128), ("end", np.complex128), ("powers", np.float64, TERMS)])
 Panels = NDArray[Any]
+# The panels, `first`, and the curve that each arm follows.
+CURVES = types.Tuple([from_dtype(PANEL)[::1], WHOLES, WHOLES])
 
 _TO_POWERS = np.array(
     [np.pad(chebyshev.cheb2poly([0] * n + [1]), (0, TERMS - 1 - n)) for n in range(TERMS)]

@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 
 from armwise.kernels.arrays import Floats, Integers
 from armwise.kernels.curves import (
+    CURVES,
     PANEL,
     TERMS,
     Panels,
@@ -28,9 +29,16 @@ from armwise.kernels.curves import (
     moved,
     transform,
 )
+from armwise.kernels.deferred import deferred
 from armwise.kernels.dirichlet_contour import POINTS, WORKSPACE, integrate
 from armwise.kernels.dirichlet_tails import tail_start
 from armwise.kernels.jit import inlined, kernel, routine
+from armwise.kernels.signatures import (
+    FLAG,
+    MATRIX,
+    NUMBER,
+    VECTOR,
+)
 
 _TOLERANCE = 5e-9  # for a panel's last two Chebyshev coefficients
 _SEAMS = 4e-7  # for the jump between panels, shared among the arms since their errors add up
@@ -48,9 +56,10 @@ _HERMITE = np.linalg.inv(
 )
 
 
+@deferred(CURVES(MATRIX, VECTOR, NUMBER, FLAG))
 @kernel
 def tabulate(
-    alpha: Floats, values: Floats, margin: float, top_only: np.bool_
+    alpha: Floats, values: Floats, margin: float, top_only: bool
 ) -> tuple[Panels, Integers, Integers]:
     """The panels, where each curve starts among them, and each arm's curve.
 

@@ -10,13 +10,20 @@ from armwise.kernels import comparisons
 from armwise.kernels.arrays import Floats
 from armwise.kernels.comparisons import beats, best, range_below
 from armwise.kernels.curves import quantiles
+from armwise.kernels.deferred import deferred
 from armwise.kernels.dirichlet_curves import tabulate
 from armwise.kernels.jit import kernel, routine
+from armwise.kernels.signatures import (
+    MATRIX,
+    NUMBER,
+    VECTOR,
+    WHOLE,
+)
 
-# Numba would compile a function afresh for each of Python's True and False.
-_TOP_ONLY, _WHOLE = np.True_, np.False_
+_TOP_ONLY, _WHOLE_CURVE = True, False
 
 
+@deferred(VECTOR(MATRIX, VECTOR))
 @kernel
 def dirichlet_best(alpha: Floats, values: Floats) -> Floats:
     """P(each arm has the largest mean)."""
@@ -26,22 +33,24 @@ def dirichlet_best(alpha: Floats, values: Floats) -> Floats:
     return best(panels, first, curves)
 
 
+@deferred(VECTOR(MATRIX, VECTOR, WHOLE, NUMBER))
 @kernel
 def dirichlet_beats(alpha: Floats, values: Floats, reference: int, margin: float) -> Floats:
     """P(mean_k − mean_reference > margin). The reference's own entry means nothing."""
     if values[0] == values[-1]:
         return _filled(len(alpha), 1.0 if margin < 0.0 else 0.0)
-    panels, first, curves = tabulate(alpha, values, float(margin), _WHOLE)
-    return beats(panels, first, curves, reference, float(margin))
+    panels, first, curves = tabulate(alpha, values, margin, _WHOLE_CURVE)
+    return beats(panels, first, curves, reference, margin)
 
 
+@deferred(NUMBER(MATRIX, VECTOR, NUMBER))
 @kernel
 def dirichlet_range_below(alpha: Floats, values: Floats, margin: float) -> float:
     """P(largest mean − smallest mean < margin)."""
     if values[0] == values[-1]:
         return 1.0 if margin > 0.0 else 0.0
-    panels, first, curves = tabulate(alpha, values, float(margin), _WHOLE)
-    return range_below(panels, first, curves, float(margin))
+    panels, first, curves = tabulate(alpha, values, margin, _WHOLE_CURVE)
+    return range_below(panels, first, curves, margin)
 
 
 def dirichlet_quantiles(alpha: Floats, values: Floats, levels: Floats) -> Floats:
@@ -49,7 +58,7 @@ def dirichlet_quantiles(alpha: Floats, values: Floats, levels: Floats) -> Floats
     alpha, values, levels = (np.array(a, np.float64, order="C") for a in (alpha, values, levels))
     if values[0] == values[-1]:
         return np.full((len(alpha), len(levels)), values[0])
-    return quantiles(*tabulate(alpha, values, 0.0, _WHOLE), levels)
+    return quantiles(*tabulate(alpha, values, 0.0, _WHOLE_CURVE), levels)
 
 
 def dirichlet_expected_loss(alpha: Floats, values: Floats) -> Floats:
@@ -59,7 +68,7 @@ def dirichlet_expected_loss(alpha: Floats, values: Floats) -> Floats:
     if not values[-1]:
         return np.zeros(len(alpha))
     means = (alpha * values).sum(axis=1) / alpha.sum(axis=1)
-    return comparisons.expected_loss(*tabulate(alpha, values, 0.0, _WHOLE), means)
+    return comparisons.expected_loss(*tabulate(alpha, values, 0.0, _WHOLE_CURVE), means)
 
 
 @routine

@@ -1,38 +1,33 @@
 """How armwise compiles: Numba's options and its disk cache, in one place."""
 
-import ctypes
 import hashlib
 import logging
-import os
 import re
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import caching, types
+from numba.core import caching
+from numba.core.runtime import rtsys
 
-from armwise.kernels.link_only import LinkOnly
+from armwise.kernels.compiler.pipelines import Kernel, Routine
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # No fastmath: kernels meet infinities, and sums must not depend on how they were vectorised.
 # Unless `forceinline` is set, a function takes it from whichever caller happens to compile it first.
-_OPTIONS = {"error_model": "numpy", "nogil": True, "forceinline": False}
-_INTERNAL = {
-    "no_cpython_wrapper": True,
-    "no_cfunc_wrapper": True,
-    "pipeline_class": LinkOnly,
-    **_OPTIONS,
-}
+_OPTIONS = {"error_model": "numpy", "nogil": True, "forceinline": False, "no_cfunc_wrapper": True}
+_INTERNAL = {"no_cpython_wrapper": True, "pipeline_class": Routine, **_OPTIONS}
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and keep the machine code on disk."""
-    return _cached(function, _nrt=True, no_cfunc_wrapper=True)
+    return _cached(function, _nrt=True)
 
 
 def routine(function: Function) -> Function:
@@ -63,39 +58,10 @@ def allocating_step(function: Function) -> Function:
     return _cached(function, _nrt=True)
 
 
-@cache
-def by_address(function: Callable[..., Any] | None, signature: Any) -> Any:
-    """A `step` as an argument for another kernel, which calls it through its address.
-
-    The caller is compiled once for the signature, whichever function it is given. So compile time
-    grows with the number of parts, not with the number of their combinations. None stands for a
-    part that the caller will not call.
-    """
-    if function is None:
-        return _Address(ctypes.cast(_ABORT, ctypes.c_void_p).value, signature)
-    compiled = cast(Any, function).get_compile_result(signature)
-    name = compiled.fndesc.llvm_cfunc_wrapper_name
-    return _Address(compiled.library.get_pointer_to_function(name), signature)
-
-
-_ABORT = ctypes.CFUNCTYPE(None)(os.abort)
-
-
-class _Address(types.WrapperAddressProtocol):  # type: ignore[misc]
-    def __init__(self, address: int | None, signature: Any) -> None:
-        self._address, self._signature = address, signature
-        self._numba_type_ = types.FunctionType(signature)
-
-    def __wrapper_address__(self) -> int | None:
-        return self._address
-
-    def signature(self) -> Any:
-        return self._signature
-
-
 def _cached(function: Function, **options: bool) -> Function:
-    dispatcher = numba.njit(**options, **_OPTIONS)(function)
-    dispatcher._cache = _Cache(function)
+    dispatcher = numba.njit(pipeline_class=Kernel, **options, **_OPTIONS)(function)
+    with suppress(RuntimeError):  # no folder can be written, so each process compiles for itself
+        dispatcher._cache = _Cache(function)
     return cast(Function, dispatcher)
 
 
@@ -110,7 +76,10 @@ class _Cache(caching.FunctionCache):  # type: ignore[misc]
         self._cache_file._source_stamp = _fingerprint(function.__module__)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        found = super().load_overload(signature, context)
+        # Numba would first import its whole compiler, and SciPy, which cached code does not need.
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            found = self._load_overload(signature, context)
         if found is None:
             _announce_compiling()
         return found
@@ -118,9 +87,7 @@ class _Cache(caching.FunctionCache):  # type: ignore[misc]
 
 @cache
 def _announce_compiling() -> None:
-    logging.getLogger("armwise").info(
-        "Compiling for this computer, once. It can take half a minute."
-    )
+    logging.getLogger("armwise").info("Compiling for this computer, once. It can take 20 seconds.")
 
 
 @cache

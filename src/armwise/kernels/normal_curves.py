@@ -15,6 +15,7 @@ from numpy.polynomial import chebyshev
 
 from armwise.kernels.arrays import Floats, Integers
 from armwise.kernels.curves import (
+    CURVES,
     PANEL,
     TERMS,
     Panels,
@@ -23,7 +24,12 @@ from armwise.kernels.curves import (
     moved,
     transform,
 )
+from armwise.kernels.deferred import deferred
 from armwise.kernels.jit import inlined, kernel, routine
+from armwise.kernels.signatures import (
+    MATRIX,
+    NUMBER,
+)
 
 _TOLERANCE = 1e-10  # for a panel's last two Chebyshev coefficients, relative to its mass
 _LOG_NEGLIGIBLE = -27.0
@@ -37,6 +43,7 @@ _INTEGRAL = np.ascontiguousarray(
 )
 
 
+@deferred(CURVES(MATRIX, NUMBER))
 @kernel
 def tabulate(posteriors: Floats, margin: float) -> tuple[Panels, Integers, Integers]:
     """The panels, where each curve starts among them, and each arm's curve.

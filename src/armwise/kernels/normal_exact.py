@@ -14,10 +14,18 @@ from armwise.kernels.arrays import Floats
 from armwise.kernels.comparisons import beats, best, range_below
 from armwise.kernels.contest import contest
 from armwise.kernels.curves import quantiles
+from armwise.kernels.deferred import deferred
 from armwise.kernels.jit import kernel
 from armwise.kernels.normal_curves import tabulate
+from armwise.kernels.signatures import (
+    MATRIX,
+    NUMBER,
+    VECTOR,
+    WHOLE,
+)
 
 
+@deferred(VECTOR(MATRIX))
 @kernel
 def normal_best(posteriors: Floats) -> Floats:
     """P(each arm has the largest mean)."""
@@ -25,18 +33,20 @@ def normal_best(posteriors: Floats) -> Floats:
     return best(panels, first, curves)
 
 
+@deferred(VECTOR(MATRIX, WHOLE, NUMBER))
 @kernel
 def normal_beats(posteriors: Floats, reference: int, margin: float) -> Floats:
     """P(mean_k − mean_reference > margin). The reference's own entry means nothing."""
-    panels, first, curves = tabulate(posteriors, float(margin))
-    return beats(panels, first, curves, reference, float(margin))
+    panels, first, curves = tabulate(posteriors, margin)
+    return beats(panels, first, curves, reference, margin)
 
 
+@deferred(NUMBER(MATRIX, NUMBER))
 @kernel
 def normal_range_below(posteriors: Floats, margin: float) -> float:
     """P(largest mean − smallest mean < margin)."""
-    panels, first, curves = tabulate(posteriors, float(margin))
-    return range_below(panels, first, curves, float(margin))
+    panels, first, curves = tabulate(posteriors, margin)
+    return range_below(panels, first, curves, margin)
 
 
 def normal_quantiles(posteriors: Floats, levels: Floats) -> Floats:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numba.extending import overload
 
+from armwise.kernels.compiler.pipelines import Routine
 from armwise.kernels.jit import inlined
 from armwise.kernels.lanes import (
     SINGLES,
@@ -19,7 +20,7 @@ from armwise.kernels.lanes import (
 )
 
 _LOG_2 = math.log(2)
-_OVERLOAD = {"jit_options": {"forceinline": True, "_nrt": False, "error_model": "numpy"}}
+_OVERLOAD = {"jit_options": {"forceinline": True, "_nrt": False, "pipeline_class": Routine}}
 
 
 def log(x: Lanes) -> Lanes:

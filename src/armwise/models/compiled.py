@@ -4,16 +4,24 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from numba import types
 from numpy.typing import ArrayLike
 
 from armwise.kernels.arrays import Flags, Floats
 from armwise.kernels.lanes import WIDTH
 from armwise.kernels.random import new_stream
+from armwise.kernels.signatures import (
+    CUBE,
+    FLAG,
+    MATRIX,
+    NOTHING,
+    NUMBER,
+    SINGLE_ROWS,
+    VECTOR,
+    WHOLE,
+    WHOLES,
+)
 
-VECTOR, MATRIX, CUBE = (types.Array(types.float64, rank, "C") for rank in (1, 2, 3))
-STREAM = types.Array(types.float32, 2, "C")
-LANE_SIGNATURE = types.none(CUBE, MATRIX, MATRIX, types.int64, STREAM, MATRIX, MATRIX)
+LANE_SIGNATURE = NOTHING(CUBE, MATRIX, MATRIX, WHOLE, SINGLE_ROWS, MATRIX, MATRIX)
 
 
 class LaneKernel(NamedTuple):
@@ -58,19 +66,13 @@ def table_of(*rows: ArrayLike) -> Floats:
     return table
 
 
-# The questions that stopping rules ask. "Better" and "gain" follow `higher_is_better`.
-BEST = 0  # out[i] = P(arms[i] is the best of `arms`)
-BEATS = 1  # out[i] = P(arms[i] gains more than `margin` over arms[0]), for i from 1
-RANGE_BELOW = 2  # out[0] = P(the best and worst of `arms` differ by less than `margin`)
-COMPARE_SIGNATURE = types.float64(
-    types.int64, MATRIX, types.int64[::1], types.float64, types.boolean, MATRIX, VECTOR
-)
+COMPARE_SIGNATURE = NUMBER(WHOLE, MATRIX, WHOLES, NUMBER, FLAG, MATRIX, VECTOR)
 
 
 class Comparer(NamedTuple):
-    """`function(question, tally, arms, margin, exactly, table, out)` answers for one study.
+    """`function(question, tally, arms, margin, exactly, table, out)` answers one of `kernels.questions`.
 
-    `tally[arm, cell]` has every arm, and `margin` is in scores. It returns a bound on the error
+    `tally[arm, cell]` has every arm of one study, and `margin` is in scores. It returns a bound on the error
     in `out`, which is 0 if `exactly`; or NaN, with `out` unset, while a posterior is improper.
     """
 

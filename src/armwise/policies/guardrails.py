@@ -1,21 +1,25 @@
 """Guardrails that reshape a policy's probabilities: power, control share, floors and caps."""
 
 import numpy as np
-from numba import types
 
 from armwise.errors import DesignError
 from armwise.kernels.arrays import Floats
 from armwise.kernels.jit import outlined, step
 from armwise.kernels.lanes import double, lanes_set, load, maximum, minimum, sqrt, store, where
+from armwise.kernels.signatures import (
+    MATRIX,
+    NOTHING,
+    WHOLE,
+)
 from armwise.kernels.special import exp, log
-from armwise.models.compiled import MATRIX, Magnification, in_every_lane, table_of
+from armwise.models.compiled import Magnification, in_every_lane, table_of
 from armwise.models.study import Study
 from armwise.policies.protocol import Evidence
 from armwise.policies.settings import PolicySettings
 from armwise.schema import one_each
 
 LEAST_WEIGHT = 1e-4  # so that no result hangs on a ratio of tiny numbers
-GUARD_SIGNATURE = types.none(MATRIX, MATRIX, MATRIX, MATRIX, types.int64, MATRIX)
+GUARD_SIGNATURE = NOTHING(MATRIX, MATRIX, MATRIX, MATRIX, WHOLE, MATRIX)
 
 _SETTINGS, _FLOORS, _CAPS = range(3)
 _LEAST, _POWER, _POWER_PER_PARTICIPANT, _CONTROL_SHARE, _LIMITED = range(5)

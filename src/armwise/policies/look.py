@@ -3,22 +3,12 @@
 from collections.abc import Callable
 
 import numpy as np
-from numba import types
 
 from armwise.kernels.arrays import Flags, Floats, Integers
 from armwise.kernels.jit import allocating_step, routine
-from armwise.models.compiled import BEATS, BEST, COMPARE_SIGNATURE, MATRIX, RANGE_BELOW, VECTOR
+from armwise.kernels.questions import BEATS, BEST, RANGE_BELOW
 
 Compare = Callable[..., float]
-LOOK_SIGNATURE = types.none(
-    types.FunctionType(COMPARE_SIGNATURE),
-    MATRIX,
-    MATRIX,
-    VECTOR,
-    types.boolean,
-    types.float64,
-    VECTOR,
-)
 
 # Columns of a look's thresholds. Equivalence and futility are each followed by their margin.
 SUPERIORITY, INFERIORITY, EQUIVALENCE, FUTILITY, COLUMNS = 0, 1, 2, 4, 6

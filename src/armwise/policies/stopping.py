@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from armwise.errors import DesignError
+from armwise.kernels.addresses import by_address
 from armwise.kernels.arrays import Floats
-from armwise.kernels.jit import by_address
 from armwise.models.compiled import COMPARE_SIGNATURE, Comparer
 from armwise.models.protocol import ConjugateModel
 from armwise.policies import look

@@ -11,6 +11,7 @@ import numpy as np
 from numba import types
 from numpy.typing import NDArray
 
+from armwise.kernels.addresses import AddressOf
 from armwise.kernels.arrays import Floats, Singles
 from armwise.kernels.jit import allocating_step, inlined, step
 from armwise.kernels.lanes import (
@@ -26,8 +27,17 @@ from armwise.kernels.lanes import (
     where,
 )
 from armwise.kernels.random import fine_uniform, gamma, lifted, log_boost
+from armwise.kernels.signatures import (
+    CUBE,
+    FLAG,
+    MATRIX,
+    NOTHING,
+    NUMBER,
+    SINGLE_ROWS,
+    WHOLE,
+)
 from armwise.kernels.special import exp
-from armwise.models.compiled import COMPARE_SIGNATURE, CUBE, MATRIX, STREAM
+from armwise.models.compiled import COMPARE_SIGNATURE
 from armwise.models.tally import MEAN, SQUARES, WEIGHT
 from armwise.policies.look import ACTIVE, CONTROL, FATES, STOP, take_look
 from armwise.simulation.blocks import (
@@ -49,12 +59,11 @@ _MOST_CELLS_SWEPT = 40  # up to here, a sweep over a whole tally is quicker than
 MEAN_DELAY, DELAY_SHAPE, LONGEST_DELAY, MISSING_COLUMNS = range(4)
 AS_RECORDED = -1  # in place of a mean delay: each response comes with its own
 
-_WHOLE, _FLAG = types.int64, types.boolean
-SCHEDULE_SIGNATURE = types.none(_WHOLE, MATRIX, STREAM, MATRIX)
-DELIVER_SIGNATURE = _WHOLE(
-    _WHOLE, _FLAG, MATRIX, types.int32[:, :, ::1], CUBE, CUBE, CUBE, types.float64, _FLAG
+SCHEDULE_SIGNATURE = NOTHING(WHOLE, MATRIX, SINGLE_ROWS, MATRIX)
+DELIVER_SIGNATURE = WHOLE(
+    WHOLE, FLAG, MATRIX, types.int32[:, :, ::1], CUBE, CUBE, CUBE, NUMBER, FLAG
 )
-EXAMINE_SIGNATURE = _FLAG(_WHOLE, _FLAG, types.FunctionType(COMPARE_SIGNATURE), *[MATRIX] * 6, CUBE)
+EXAMINE_SIGNATURE = FLAG(WHOLE, FLAG, AddressOf(COMPARE_SIGNATURE), *[MATRIX] * 6, CUBE)
 
 
 @inlined

@@ -9,8 +9,8 @@ import numpy as np
 
 from armwise.design.design import Design
 from armwise.errors import DesignError
+from armwise.kernels.addresses import by_address
 from armwise.kernels.arrays import Floats, Integers, aligned_zeros
-from armwise.kernels.jit import by_address
 from armwise.kernels.lanes import WIDTH
 from armwise.kernels.random import new_stream, stream_key
 from armwise.models.compiled import COMPARE_SIGNATURE, LANE_SIGNATURE, table_of

@@ -9,17 +9,21 @@ has no participants if there are none. One step fills `means[arm, lane]` with th
 from collections.abc import Callable
 from typing import NamedTuple
 
-from numba import types
-
 from armwise.kernels.arrays import Floats, Singles
 from armwise.kernels.jit import inlined, step
 from armwise.kernels.lanes import WIDTH, Lanes, double, load, store, where
 from armwise.kernels.random import fine_uniform, normal
+from armwise.kernels.signatures import (
+    CUBE,
+    MATRIX,
+    NOTHING,
+    SINGLE_ROWS,
+    WHOLE,
+)
 from armwise.kernels.special import exp
-from armwise.models.compiled import CUBE, MATRIX, STREAM
 from armwise.simulation.blocks import ARM, DELAY, OUTCOME, SCORE
 
-RESPONSE_SIGNATURE = types.none(types.int64, CUBE, MATRIX, CUBE, STREAM, MATRIX)
+RESPONSE_SIGNATURE = NOTHING(WHOLE, CUBE, MATRIX, CUBE, SINGLE_ROWS, MATRIX)
 
 # Rows of `terms`, and the entries of its first.
 SETTINGS, SCORES = range(2)

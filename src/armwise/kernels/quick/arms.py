@@ -2,30 +2,25 @@
 
 import math
 
-from numba import types
-
 from armwise.kernels.arrays import Floats, Singles
 from armwise.kernels.deferred import deferred
 from armwise.kernels.jit import outlined, step
 from armwise.kernels.lanes import double, sqrt, store
 from armwise.kernels.quick.contour import tabulate_dirichlet
-from armwise.kernels.quick.curves import (
-    ERROR,
-    FIRST_TERM,
-    MATRIX,
-    MEAN,
-    SD,
-    VECTOR,
-    finish_series,
-)
+from armwise.kernels.quick.curves import ERROR, FIRST_TERM, MEAN, SD, finish_series
 from armwise.kernels.quick.densities import tabulate_density
 from armwise.kernels.quick.series import score_series, shape_of
 from armwise.kernels.quick.tolerances import REACH, SERIES
+from armwise.kernels.signatures import (
+    MATRIX,
+    NOTHING,
+    VECTOR,
+)
 
 SUMMARY_ROWS = 9  # the error of the series, the mean, the sd, and six terms
 
 
-@deferred(types.none(MATRIX, VECTOR, MATRIX))
+@deferred(NOTHING(MATRIX, VECTOR, MATRIX))
 @step
 def summarise(parameters: Floats, values: Floats, summary: Floats) -> None:
     """Fill `summary[row, lane]` with the series of the arm in each lane."""

@@ -7,18 +7,24 @@ curve in each study beside the parameters that gave it, since few arms change be
 import math
 
 import numpy as np
-from numba import types
 
 from armwise.kernels.arrays import Floats
 from armwise.kernels.deferred import deferred
 from armwise.kernels.jit import allocating_step, inlined, outlined
 from armwise.kernels.lanes import WIDTH, double, lanes_set, load, lowest_lane
+from armwise.kernels.questions import BEST
 from armwise.kernels.quick.arms import SUMMARY_ROWS, make_curve, summarise
 from armwise.kernels.quick.contest import LARGEST, ROWS_PER_ARM, contest
-from armwise.kernels.quick.curves import ERROR, LEAST_CHANCE, LENGTH, MATRIX, VECTOR
-from armwise.kernels.quick.exact import BEST, answer_exactly
+from armwise.kernels.quick.curves import ERROR, LEAST_CHANCE, LENGTH
+from armwise.kernels.quick.exact import answer_exactly
 from armwise.kernels.quick.pair import pair_by_series, pair_of_betas
 from armwise.kernels.quick.tolerances import GRID
+from armwise.kernels.signatures import (
+    MATRIX,
+    NOTHING,
+    VECTOR,
+    WHOLE,
+)
 
 _FEW = 7.0  # arms with less weight than this are the dearest, and are often alike
 _SEARCHED = 4 * WIDTH
@@ -56,7 +62,7 @@ def best_in_block(
         _by_curves(scratch, values, active, doubtful, tolerances, out)
 
 
-@deferred(types.none(MATRIX, VECTOR, MATRIX, types.int64, VECTOR, MATRIX))
+@deferred(NOTHING(MATRIX, VECTOR, MATRIX, WHOLE, VECTOR, MATRIX))
 @allocating_step
 def _by_curves(
     scratch: Floats, values: Floats, active: Floats, lanes: int, tolerances: Floats, out: Floats

@@ -7,7 +7,6 @@ lower ends, so an arm that still matters at some distance from it is at least th
 import math
 
 import numpy as np
-from numba import types
 
 from armwise.kernels.arrays import Floats, Integers, Singles
 from armwise.kernels.deferred import deferred
@@ -27,18 +26,24 @@ from armwise.kernels.lanes import (
 from armwise.kernels.quick.curves import (
     HIGH,
     LOW,
-    MATRIX,
     MEAN,
     MIDDLE,
     SCALE,
     SD,
     SPREAD,
     TERMS,
-    VECTOR,
-    WORK,
     log_odds,
     series_score,
     table_score,
+)
+from armwise.kernels.signatures import (
+    FLAG,
+    MATRIX,
+    NUMBER,
+    SINGLE_ROWS,
+    VECTOR,
+    WHOLE,
+    WHOLES,
 )
 from armwise.kernels.special import exp, log, normal_cdf, normal_density
 
@@ -53,9 +58,7 @@ _MOST_BLOCKS = 64
 _PLACES = np.arange(WIDTH, dtype="f4")[None] + 0.5
 # A wave that is nearly as fine as the nodes can show. Its two phases cannot both miss a kink.
 _WAVE = np.array([wave(2 * np.pi * 15 / WIDTH * _PLACES[0]) for wave in (np.cos, np.sin)], "f4")
-_SIGNATURE = types.float64(
-    types.int64, MATRIX, types.int64[::1], types.float64, types.boolean, types.float64, WORK, VECTOR
-)
+_SIGNATURE = NUMBER(WHOLE, MATRIX, WHOLES, NUMBER, FLAG, NUMBER, SINGLE_ROWS, VECTOR)
 
 
 @deferred(_SIGNATURE)

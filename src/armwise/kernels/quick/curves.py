@@ -8,7 +8,6 @@ SCALE). An unbounded arm can have very heavy tails, so there the asinh is taken 
 import math
 
 import numpy as np
-from numba import types
 from numpy.polynomial import chebyshev
 
 from armwise.kernels.arrays import Floats, Singles
@@ -27,8 +26,6 @@ from armwise.kernels.lanes import (
 )
 from armwise.kernels.special import exp, log
 
-VECTOR, MATRIX = (types.Array(types.float64, rank, "C") for rank in (1, 2))
-WORK = types.Array(types.float32, 2, "C")
 LEAST_CHANCE = 1e-10
 
 # ERROR bounds the error in F, and is infinite if there is no curve. The mass lies between the

@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-from numba import types
 
 from armwise.kernels.arrays import Floats, Singles
 from armwise.kernels.deferred import deferred
@@ -16,17 +15,20 @@ from armwise.kernels.quick.curves import (
     MIDDLE,
     NODES,
     SCALE,
-    VECTOR,
-    WORK,
     crossings,
     finish_table,
     offsets_at,
 )
 from armwise.kernels.quick.functions import score_of_tail
 from armwise.kernels.quick.tolerances import TABLE
+from armwise.kernels.signatures import (
+    NOTHING,
+    SINGLE_ROWS,
+    VECTOR,
+)
 from armwise.kernels.special import exp, log
 
-TABULATE_SIGNATURE = types.none(VECTOR, VECTOR, VECTOR, WORK, VECTOR)
+TABULATE_SIGNATURE = NOTHING(VECTOR, VECTOR, VECTOR, SINGLE_ROWS, VECTOR)
 
 _DEPTH = 12.5  # the fall in the log density at which a table ends
 _RULE_ERROR = 5e-5

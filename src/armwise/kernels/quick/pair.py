@@ -1,7 +1,6 @@
 """P(best) for two arms, with a study in each lane."""
 
 import numpy as np
-from numba import types
 
 from armwise.kernels.arrays import Floats
 from armwise.kernels.deferred import deferred
@@ -20,14 +19,19 @@ from armwise.kernels.lanes import (
     store,
     where,
 )
-from armwise.kernels.quick.curves import LEAST_CHANCE, MATRIX, VECTOR
+from armwise.kernels.quick.curves import LEAST_CHANCE
 from armwise.kernels.quick.functions import log_one_plus
 from armwise.kernels.quick.series import score_series, shape_of
 from armwise.kernels.quick.tolerances import FLOOR, PAIR_TAIL, REACH
+from armwise.kernels.signatures import (
+    MATRIX,
+    VECTOR,
+    WHOLE,
+)
 from armwise.kernels.special import normal_cdf
 
 # Both fill `out[arm, lane]`, and return the set of lanes in which it is not to be trusted.
-_SIGNATURE = types.int64(MATRIX, VECTOR, VECTOR, MATRIX)
+_SIGNATURE = WHOLE(MATRIX, VECTOR, VECTOR, MATRIX)
 
 
 @deferred(_SIGNATURE)

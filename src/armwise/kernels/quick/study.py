@@ -3,17 +3,23 @@
 import math
 
 import numpy as np
-from numba import types
 
 from armwise.kernels.arrays import Floats
 from armwise.kernels.deferred import deferred
 from armwise.kernels.jit import allocating_step, inlined
 from armwise.kernels.lanes import WIDTH, double, store
+from armwise.kernels.questions import BEST, RANGE_BELOW
 from armwise.kernels.quick.arms import SUMMARY_ROWS, make_curve, summarise
 from armwise.kernels.quick.contest import AHEAD, LARGEST, ROWS_PER_ARM, WITHIN, contest
-from armwise.kernels.quick.curves import ERROR, LENGTH, MATRIX, SD, VECTOR
-from armwise.kernels.quick.exact import BEST, RANGE_BELOW, answer_exactly
+from armwise.kernels.quick.curves import ERROR, LENGTH, SD
+from armwise.kernels.quick.exact import answer_exactly
 from armwise.kernels.quick.tolerances import GRID
+from armwise.kernels.signatures import (
+    MATRIX,
+    NUMBER,
+    VECTOR,
+    WHOLE,
+)
 
 _TOLERANCES = np.array([2e-4, 4.5, 1e-3, 2e-4, 0.4])  # see `tolerances`
 _ROUNDING = 5e-6  # of float32, for each arm
@@ -32,7 +38,7 @@ def answer(
     return 0.0
 
 
-@deferred(types.float64(types.int64, MATRIX, VECTOR, types.float64, VECTOR))
+@deferred(NUMBER(WHOLE, MATRIX, VECTOR, NUMBER, VECTOR))
 @allocating_step
 def _quickly(
     question: int, parameters: Floats, values: Floats, margin: float, out: Floats

@@ -1,0 +1,45 @@
+"""What LLVM does with a function.
+
+Numba optimises each function three times and emits its machine code, and then does it all again in
+every caller. Here a routine is only tidied, and a kernel is optimised once, with all its routines.
+"""
+
+from types import SimpleNamespace
+from typing import Any
+
+from llvmlite import binding
+from numba.core import codegen
+
+
+class KernelLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
+    def add_linking_library(self, library: Any) -> None:
+        for one in (library, *getattr(library, "needs", ())):
+            super().add_linking_library(one)
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+        passes = binding.create_new_module_pass_manager()
+        passes.add_sroa_pass()
+        passes.add_simplify_cfg_pass()
+        passes.run(module, self._codegen._pass_builder())
+
+    def _optimize_final_module(self) -> None:
+        tuning = binding.create_pipeline_tuning_options(speed_level=3)
+        tuning.loop_vectorization, tuning.slp_vectorization = True, False
+        tuning.loop_unrolling = tuning.loop_interleaving = False  # slow to do, and no gain
+        builder = binding.create_pass_builder(self._codegen._tm, tuning)
+        passes = builder.getModulePassManager()
+        passes.add_refprune_pass()
+        passes.run(self._final_module, builder)
+
+
+class RoutineLibrary(KernelLibrary):
+    def finalize(self) -> None:
+        self.needs = list(dict.fromkeys(self._linking_libraries))
+        self._finalize_dynamic_globals()
+        self._finalized = True
+
+    @property
+    def codegen(self) -> Any:
+        # Once it is finished, Numba would write into the machine code, and there is none.
+        return SimpleNamespace(set_env=lambda *_: None) if self._finalized else self._codegen
