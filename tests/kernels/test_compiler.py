@@ -23,7 +23,8 @@ def test_elements_and_arithmetic_are_as_in_python(order):
         cube, wholes = rng.normal(0, 9, (3, 4, 5)).copy(order), rng.integers(-99, 99, 5, np.int32)
         ours, indices = (cube.copy(order), wholes.copy()), rng.integers(-3, 3, 3).tolist()
         assert compiled(*ours, *indices) == shuffle(cube, wholes, *indices)
-        assert (ours[0] == cube).all() and (ours[1] == wholes).all()
+        assert (ours[0] == cube).all()
+        assert (ours[1] == wholes).all()
 
 
 def test_arrays_are_freed():

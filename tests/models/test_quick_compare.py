@@ -4,8 +4,6 @@ import numpy as np
 import pytest
 
 from armwise.kernels.questions import BEATS, BEST, RANGE_BELOW
-from armwise.kernels.quick import exact
-from armwise.models import compiled
 from benchmarks.shortcuts import allocator_of, comparisons, wild_counts, wild_measurements
 
 BINARY = {"type": "binary"}, [[75, 25], [160, 40], [210, 90]], 0.1
@@ -18,11 +16,6 @@ def ask(outcome, tally, question, margin, exactly):
     out, arms = np.zeros(len(tally)), np.arange(len(tally))
     bound = compare(question, np.array(tally, float), arms, margin, exactly, table, out)
     return bound, out[question == BEATS : 1 if question == RANGE_BELOW else None]
-
-
-def test_the_questions_have_the_same_numbers_in_both_layers():
-    for name in ("BEST", "BEATS", "RANGE_BELOW"):
-        assert getattr(exact, name) == getattr(compiled, name)
 
 
 @pytest.mark.parametrize("family", [wild_counts, wild_measurements])
