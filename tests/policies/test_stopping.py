@@ -106,3 +106,24 @@ def test_a_look_always_leaves_an_arm_and_stops_if_it_leaves_one(counts, control)
 def test_rules_that_cannot_work_are_refused(stopping, message):
     with pytest.raises(armwise.ArmwiseError, match=message):
         design(stopping)
+
+
+@pytest.mark.parametrize("controlled", [False, True])
+@pytest.mark.parametrize(
+    ("counts", "chance"),  # failures and successes; the Beta integrals are these fractions
+    [
+        ([[2, 0], [0, 2]], 0.95),
+        ([[2, 0], [0, 1]], 0.9),
+        ([[1, 0], [0, 2]], 0.9),
+        ([[0, 0], [0, 2]], 0.75),
+    ],
+)
+def test_a_chance_that_equals_a_threshold_does_not_cross_it(counts, chance, controlled):
+    def stop(**rule):
+        control = "a" if "superiority" in rule else "b"
+        study = design(rule, "ab", control=control if controlled else None)
+        return study.stopping_rules().look(np.array(counts), Standing.at_start(study.study)).stop
+
+    assert stop(superiority=chance) is None
+    assert stop(inferiority=1 - chance) is None
+    assert stop(superiority=chance - 1e-7) == stop(inferiority=1 - chance + 1e-7) == "superiority"

@@ -87,7 +87,9 @@ class _Cache(caching.FunctionCache):  # type: ignore[misc]
 
 @cache
 def _announce_compiling() -> None:
-    logging.getLogger("armwise").info("Compiling for this computer, once. It can take 20 seconds.")
+    logging.getLogger("armwise").warning(
+        "Compiling for this computer, once. It can take 20 seconds."
+    )
 
 
 @cache

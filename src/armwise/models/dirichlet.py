@@ -36,6 +36,9 @@ class Dirichlet(ConjugateModel):
         super().__init__(study, settings)
         self.prior = np.array(arm_priors(study, settings, self._read_prior))
         self.cells, self.values, self.sign = self._components()
+        self._membership = np.zeros((study.outcome.categories, len(self.cells)))
+        for component, cells in enumerate(self.cells):
+            self._membership[cells, component] = 1
         if settings.augment and self.values[-1] == self.values[-2]:
             raise DesignError(
                 "augment",
@@ -74,8 +77,7 @@ class Dirichlet(ConjugateModel):
     def _posterior(self, tally: Floats, augmented: bool = False) -> tuple[Floats, Floats]:
         prior, values = self._support(augmented)
         alpha = prior.copy()
-        for component, cells in enumerate(self.cells):
-            alpha[:, component] += tally[:, cells.start : cells.stop].sum(axis=1)
+        alpha[:, : len(self.cells)] += tally @ self._membership
         return alpha, values
 
     def probability_best(self, tally: Floats, active: Flags, *, augmented: bool = False) -> Floats:

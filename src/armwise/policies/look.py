@@ -19,7 +19,9 @@ CONTROL, STOP, SELECTED, FATES = range(4)
 STOPS = (None, "superiority", "equivalence", "futility", "max")
 ACTIVE, INFERIOR, EQUIVALENT, FUTILE, REPLACED = range(5)
 _MAX = STOPS.index("max")  # the other stops are numbered as the fates that lead to them
-_TIE = 2e-9  # exact chances are no more precise than this
+# Exact chances are no more precise than this. One that equals a threshold does not cross it, and in
+# small binary studies many do: 2 of 2 beats 0 of 2 with a chance of exactly 0.95.
+_TIE = 2e-9
 
 
 def new_verdict(active: Flags, control: int | None) -> Floats:
@@ -93,7 +95,7 @@ def _among_all(
     space: Integers,
     chances: Floats,
 ) -> int:
-    low, high = thresholds[INFERIORITY], thresholds[SUPERIORITY]
+    low, high = thresholds[INFERIORITY] - _TIE, thresholds[SUPERIORITY] + _TIE
     arms, dropped = _remaining(verdict, space), low > 0 or high < 1
     while dropped:
         if not _ask(compare, BEST, tally, arms, 0.0, table, low, high, chances):
@@ -106,7 +108,7 @@ def _among_all(
         top = min(chances[_highest(chances, 0, before)], 1.0)
         if len(arms) == 1 or (not dropped and top > high):
             return INFERIOR
-    level, margin = thresholds[EQUIVALENCE], thresholds[EQUIVALENCE + 1]
+    level, margin = thresholds[EQUIVALENCE] + _TIE, thresholds[EQUIVALENCE + 1]
     asked = level < 1 and _ask(
         compare, RANGE_BELOW, tally, arms, margin, table, 0.0, level, chances
     )
@@ -124,8 +126,8 @@ def _against_control(
     space: Integers,
     chances: Floats,
 ) -> int:
-    low, high, rivals = thresholds[INFERIORITY], thresholds[SUPERIORITY], FATES + len(tally)
-    arms = _remaining(verdict, space)
+    low, high = thresholds[INFERIORITY] - _TIE, thresholds[SUPERIORITY] + _TIE
+    arms, rivals = _remaining(verdict, space), FATES + len(tally)
     while low > 0 or high < 1:
         if not _ask(compare, BEATS, tally, arms, 0.0, table, low, high, chances):
             return 0
@@ -145,7 +147,7 @@ def _against_control(
         if not promoted:
             break
     for fate, column in ((EQUIVALENT, EQUIVALENCE), (FUTILE, FUTILITY)):
-        level, margin = thresholds[column], thresholds[column + 1]
+        level, margin = thresholds[column] + _TIE, thresholds[column + 1]
         if level < 1 and _gains_less(
             compare, tally, arms, margin, fate == EQUIVALENT, table, level, chances
         ):

@@ -38,7 +38,7 @@ from armwise.kernels.signatures import (
 )
 from armwise.kernels.special import exp
 from armwise.models.compiled import COMPARE_SIGNATURE
-from armwise.models.tally import MEAN, SQUARES, WEIGHT
+from armwise.models.recording import record
 from armwise.policies.look import ACTIVE, CONTROL, FATES, STOP, take_look
 from armwise.simulation.blocks import (
     ARM,
@@ -64,20 +64,6 @@ DELIVER_SIGNATURE = WHOLE(
     WHOLE, FLAG, MATRIX, types.int32[:, :, ::1], CUBE, CUBE, CUBE, NUMBER, FLAG
 )
 EXAMINE_SIGNATURE = FLAG(WHOLE, FLAG, AddressOf(COMPARE_SIGNATURE), *[MATRIX] * 6, CUBE)
-
-
-@inlined
-def record(
-    tally: Floats, arm: int, outcome: float, lane: int, weight: float, counted: bool
-) -> None:
-    """Add one outcome to a tally: to its category's count, or by Welford's update."""
-    if counted:
-        tally[np.uintp(arm), np.uintp(outcome), lane] += weight
-    elif weight:
-        total, deviation = tally[arm, WEIGHT, lane] + weight, outcome - tally[arm, MEAN, lane]
-        tally[arm, SQUARES, lane] += deviation * deviation * weight * (1 - weight / total)
-        tally[arm, MEAN, lane] += deviation * (weight / total)
-        tally[arm, WEIGHT, lane] = total
 
 
 @inlined

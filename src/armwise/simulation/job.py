@@ -20,6 +20,7 @@ from armwise.policies.allocator import Allocator
 from armwise.policies.guardrails import GUARD_SIGNATURE, guard
 from armwise.policies.look import new_verdict
 from armwise.policies.protocol import LaneRule
+from armwise.policies.stopping import StoppingRules
 from armwise.simulation import follow_up
 from armwise.simulation.blocks import (
     ENROLLING,
@@ -134,6 +135,10 @@ class Job:
         self.run(0, Chunk(0, 1), np.ones(2, np.int64))
 
     @cached_property
+    def _stopping(self) -> StoppingRules | None:
+        return self.design.stopping_rules()
+
+    @cached_property
     def _rule(self) -> LaneRule:
         policy, guardrails = self.allocator.policy, self.allocator.guardrails
         if guardrails.in_use or self.logged:
@@ -176,7 +181,7 @@ class Job:
 
     @cached_property
     def _tables(self) -> Tables:
-        world, rules = self.world, self.design.stopping_rules()
+        world, rules = self.world, self._stopping
         return Tables(
             policy=self._rule.kernel.table,
             guardrails=self.allocator.guardrails.table,
@@ -191,11 +196,7 @@ class Job:
 
     @cached_property
     def _parts(self) -> list[Any]:
-        plan, responses, rules = (
-            self._plan,
-            RESPONSES[self.world.kind],
-            self.design.stopping_rules(),
-        )
+        plan, responses, rules = self._plan, RESPONSES[self.world.kind], self._stopping
         parts: list[tuple[Callable[..., Any] | None, Any, bool]] = [
             (self._rule.kernel.function, LANE_SIGNATURE, True),
             (guard, GUARD_SIGNATURE, plan.guarded),
