@@ -72,6 +72,7 @@ def test_each_refusal_has_its_status_and_any_page_can_read_it(site):
         (422, survey.get("/outcome?participant=p1&outcome=0")),
         (422, survey.get("/outcome?participant=p1&outcome=${q://QID1/SelectedChoicesRecode}")),
         (422, survey.post("/outcome", json={"participant": "p1", "outcome": True})),
+        (422, survey.post("/outcome", json={"participant": "p1", "outcome": "6".ljust(1001)})),
         (422, survey.post("/assign", json={"participant": ["p1"]})),
         (422, survey.post("/assign", content=b"[" * 30_000)),
         (422, survey.post("/assign", files={"participant": ("a.txt", b"p1")})),
@@ -82,6 +83,9 @@ def test_each_refusal_has_its_status_and_any_page_can_read_it(site):
         assert reply.headers["access-control-allow-origin"] == "*"
     assert survey.get("/assign?participant=p1").headers["cache-control"] == "no-store"
     assert stranger.get("/openapi.json").status_code == 404
+    assert survey.post(
+        "/outcome", json={"participant": "p1", "outcome": "6".ljust(1000)}
+    ).is_success
     assert survey.head("/assign?participant=p1").status_code == 405
 
 

@@ -14,6 +14,7 @@ from armwise.records.cells import CellError, shown, text_of
 from armwise.records.coding import code_covariate, code_outcome, code_participant
 
 MAX_ID_LENGTH = 200
+MAX_VALUE_LENGTH = 1000  # of an outcome or covariate; reading odd Unicode takes its square
 MAX_REASON_LENGTH = 2000
 
 # Left unfilled by Qualtrics or JavaScript, Prolific or oTree, and Sona. Accepted as an ID, one
@@ -63,7 +64,7 @@ def outcome_coder(outcome: Outcome) -> Callable[[object], float]:
 
     def code(value: object) -> float:
         try:
-            number = code_outcome(outcome, value)
+            number = code_outcome(outcome, _short(value))
         except CellError as error:
             raise BadValueError(f"outcome: {error}") from None
         if math.isnan(number):
@@ -80,10 +81,16 @@ def covariate_codes(
     codes = []
     for name, covariate in covariates.items():
         try:
-            codes.append(code_covariate(covariate, values.get(name)))
+            codes.append(code_covariate(covariate, _short(values.get(name))))
         except CellError as error:
             raise BadValueError(f"{name}: {error}") from None
     return codes
+
+
+def _short(value: object) -> object:
+    if isinstance(value, str) and len(value) > MAX_VALUE_LENGTH:
+        raise CellError(f"it can have at most {MAX_VALUE_LENGTH:,} characters.")
+    return value
 
 
 def reason_text(value: object) -> str:
