@@ -88,9 +88,7 @@ class Cub(Regression):
 
     def named(self, effects: dict[str, Floats], others: Floats, units: Floats) -> dict[str, Floats]:
         attention = _expit(others)
-        return effects | {
-            f"attention {a}": attention[..., k] for k, a in enumerate(self.study.arms)
-        }
+        return effects | {f"attention {a}": attention[k] for k, a in enumerate(self.study.arms)}
 
 
 @step

@@ -1,5 +1,6 @@
 """Whether a fit's chains can be trusted. Nothing here is computed until it is asked for."""
 
+import math
 from functools import cached_property
 from typing import Any
 
@@ -102,12 +103,14 @@ def _quantity(name: str, draws: Floats) -> dict[str, Any]:
     """Its posterior, rank-normalised R-hat and effective sizes; a constant has none."""
     draws = np.ascontiguousarray(draws)
     (low, *interval, high), mixed = mixing(draws, (0, 0.025, 0.975, 1))
-    mean = float(draws.mean())
-    found = {"name": name, "mean": mean, "sd": float(draws.std()), "interval": interval}
+    mean = float(draws.sum()) / draws.size
+    gaps = draws.ravel() - mean
+    sd = math.sqrt(gaps @ gaps / draws.size)
+    found = {"name": name, "mean": mean, "sd": sd, "interval": interval}
     if low == high:
         return found | dict.fromkeys(mixed._fields)
     # Chains that stand still have an infinite R-hat.
-    return found | mixed._asdict() | ({} if np.isfinite(mixed.r_hat) else {"r_hat": None})
+    return found | mixed._asdict() | ({} if math.isfinite(mixed.r_hat) else {"r_hat": None})
 
 
 def _as_variables(parameters: dict[str, Floats]) -> dict[str, Floats]:

@@ -11,4 +11,4 @@ class Logistic(Ordinal):
     outcomes = frozenset({"binary"})
 
     def named(self, effects: dict[str, Floats], others: Floats, units: Floats) -> dict[str, Floats]:
-        return {"baseline log odds": -others[..., 0]} | effects
+        return {"baseline log odds": -others[0]} | effects

@@ -81,7 +81,7 @@ class NormalRegression(Regression):
             name: scale * draws + (centre if place < len(arms) else 0)
             for place, (name, draws) in enumerate(effects.items())
         }
-        return named | {f"noise sd {a}": scale * np.exp(others[..., k]) for k, a in enumerate(arms)}
+        return named | {f"noise sd {a}": scale * np.exp(others[k]) for k, a in enumerate(arms)}
 
 
 @step
@@ -166,7 +166,7 @@ def _least_squares(cells: Cells, count: float) -> float:
     variance: float = noise * noise
     if math.isnan(noise):
         # The pooled residual variance, with one outcome's worth of the total variance.
-        rank = cholesky(pooled, size + 1)
+        rank: int = cholesky(pooled, size + 1)
         residual: float = pooled[size, size]
         spare = count - rank + (residual > 0)
         variance = (1 + residual * residual) / (1 + spare if spare > 0 else 1.0)

@@ -57,7 +57,7 @@ class Ordinal(Regression):
 
     def named(self, effects: dict[str, Floats], others: Floats, units: Floats) -> dict[str, Floats]:
         codes = self.study.outcome.codes[:-1]
-        return effects | {f"cutpoint {c}|{c + 1}": others[..., j] for j, c in enumerate(codes)}
+        return effects | {f"cutpoint {c}|{c + 1}": others[j] for j, c in enumerate(codes)}
 
 
 @step

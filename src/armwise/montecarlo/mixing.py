@@ -17,6 +17,7 @@ from armwise.kernels.lanes import WIDTH, double, load, total
 
 _MOST_LAGS = 1024
 _TAILS = 0.05, 0.95
+_ORDERED, _DISTANCES, _BULK, _FOLDED = range(4)
 
 
 class Mixing(NamedTuple):
@@ -31,26 +32,31 @@ def mixing(draws: Floats, levels: Sequence[float] = ()) -> tuple[list[float], Mi
     It has to sort them, so it first gives their quantiles at any `levels`.
     """
     halves = _split(draws)
-    values, (bulk, folded) = halves.ravel(), np.empty((2, *halves.shape))
-    order, ranked = values.argsort(), np.empty((2, halves.size))
-    spare = np.empty((2, halves.size), np.int64)
-    _rank(values, order, _scores(halves.size), ranked, spare, bulk.ravel(), folded.ravel())
-    ordered = ranked[0] if halves.size == draws.size else np.sort(draws, axis=None)
-    # Everything up to a quantile is everything up to the draw at or below it.
-    tails = [halves <= ordered[int(tail * (draws.size - 1))] for tail in _TAILS]
-    (r_hat, ess), (spread_r_hat, _) = _of_halves(bulk), _of_halves(folded, sized=False)
-    ess_tail = min(_of_halves(tail.astype(np.float64))[1] for tail in tails)
+    values, rows = halves.ravel(), np.empty((4, halves.size))
+    _rank(
+        values, values.argsort(), _scores(halves.size), rows, np.empty((2, halves.size), np.int64)
+    )
+    ordered = rows[_ORDERED] if halves.size == draws.size else np.sort(draws, axis=None)
     quantiles = []
     for level in levels:
         place, part = divmod(level * (draws.size - 1), 1)
         below, above = ordered[int(place)], ordered[int(place) + (part > 0)]
         quantiles.append(float(below + part * (above - below)))
+    space, series = _space(halves), rows.reshape(4, *halves.shape)
+    r_hat, ess = _of_halves(series[_BULK], space)
+    spread_r_hat = _correlate(series[_FOLDED], space, 0)[0]
+    ess_tail = math.inf
+    for tail in _TAILS:
+        # Everything up to a quantile is everything up to the draw at or below it.
+        np.less_equal(halves, ordered[int(tail * (draws.size - 1))], out=series[_FOLDED])
+        ess_tail = min(ess_tail, _of_halves(series[_FOLDED], space)[1])
     return quantiles, Mixing(max(r_hat, spread_r_hat), ess, ess_tail)
 
 
 def effective_size(series: Floats) -> float:
     """M / (1 + 2 Σ ρ) for the mean of `series[chain, draw]`, with at least 4 in a chain."""
-    return _of_halves(_split(series))[1]
+    halves = _split(series)
+    return _of_halves(halves, _space(halves))[1]
 
 
 def _split(draws: Floats) -> Floats:
@@ -70,33 +76,37 @@ def _scores(count: int) -> Floats:
     return scores
 
 
-def _of_halves(halves: Floats, sized: bool = True) -> tuple[float, float]:
+def _space(halves: Floats) -> Floats:
+    """For the centred chains, each followed by zeros for the lags to run into."""
     length = halves.shape[1]
-    lags = min(length, _MOST_LAGS) * sized
-    centred = np.zeros((len(halves), length + lags + WIDTH))
-    means = halves.sum(axis=1, keepdims=True) / length
-    np.subtract(halves, means, out=centred[:, :length])
-    r_hat, time = _correlate(centred, means.ravel(), length, lags)
-    if sized and math.isnan(time):
+    return np.zeros((len(halves), length + min(length, _MOST_LAGS) + WIDTH))
+
+
+def _of_halves(halves: Floats, space: Floats) -> tuple[float, float]:
+    """R-hat and the effective size."""
+    r_hat, time = _correlate(halves, space, min(halves.shape[1], _MOST_LAGS))
+    if math.isnan(time):
         from arviz_stats.base import array_stats
 
-        chains = halves.reshape(-1, 2 * length)
+        chains = halves.reshape(-1, 2 * halves.shape[1])
         return r_hat, float(array_stats.ess(chains, chain_axis=0, draw_axis=1, method="mean"))
     return r_hat, halves.size / time
 
 
 @step
-def _correlate(centred: Floats, means: Floats, length: int, lags: int) -> tuple[float, float]:
+def _correlate(halves: Floats, centred: Floats, lags: int) -> tuple[float, float]:
     """R-hat, and the autocorrelation time, which is NaN if `lags` do not show it.
 
     The autocorrelations are summed in pairs while those stay positive, and no pair may exceed the
     one before it (Geyer, 1992).
     """
-    grand = between = 0.0
-    for chain in range(len(means)):
-        grand += means[chain] / len(means)
-    for chain in range(len(means)):
-        between += (means[chain] - grand) * (means[chain] - grand) / (len(means) - 1)
+    (chains, length), grand, between = halves.shape, 0.0, 0.0
+    for chain in range(chains):
+        # Measured from one of the draws, a series that never changes has a variance of exactly 0.
+        mean = _centre(halves[chain], halves[0, 0], centred[chain])
+        gap = mean - grand
+        grand += gap / (chain + 1)
+        between += gap * (mean - grand) / (chains - 1)
     variance = _covariance(centred, length, 0)
     within, pooled = variance * length / (length - 1), variance + between
     r_hat, time, lowest = math.sqrt(pooled / within), -1.0, math.inf
@@ -108,7 +118,7 @@ def _correlate(centred: Floats, means: Floats, length: int, lags: int) -> tuple[
         pair = even + 1 - (within - _covariance(centred, length, lag + 1)) / pooled
         if pair <= 0 or lag + 4 >= length:
             time += even if even > 0 or pair >= 0 else 0.0
-            least = 1 / math.log10(len(means) * length)
+            least = 1 / math.log10(chains * length)
             return r_hat, time if time > least else least
         lowest = pair if pair < lowest else lowest
         time += 2 * lowest
@@ -116,8 +126,21 @@ def _correlate(centred: Floats, means: Floats, length: int, lags: int) -> tuple[
 
 
 @outlined
+def _centre(chain: Floats, origin: float, centred: Floats) -> float:
+    """Returns its mean less the origin."""
+    sums = double(0)
+    for draw in range(len(chain)):
+        centred[draw] = chain[draw] - origin
+    for block in range((len(chain) + WIDTH - 1) // WIDTH):
+        sums += load(centred[block * WIDTH :])
+    mean: float = total(sums) / len(chain)
+    for draw in range(len(chain)):
+        centred[draw] -= mean
+    return mean
+
+
+@outlined
 def _covariance(centred: Floats, length: int, lag: int) -> float:
-    """Averaged over the chains, each of which is followed by zeros."""
     products = double(0)
     for chain in range(len(centred)):
         for block in range((length + WIDTH - 1) // WIDTH):
@@ -127,20 +150,12 @@ def _covariance(centred: Floats, length: int, lag: int) -> float:
 
 
 @step
-def _rank(
-    values: Floats,
-    order: Integers,
-    scores: Floats,
-    ranked: Floats,
-    spare: Integers,
-    bulk: Floats,
-    folded: Floats,
-) -> None:
+def _rank(values: Floats, order: Integers, scores: Floats, rows: Floats, spare: Integers) -> None:
     """The Normal scores of the values, and of their distances from the median."""
-    count, ordered, distances, by_distance = len(values), ranked[0], ranked[1], spare[1]
+    count, ordered, distances, by_distance = len(values), rows[_ORDERED], rows[_DISTANCES], spare[1]
     for place in range(count):
         ordered[place] = values[order[place]]
-    _score(ordered, order, scores, spare[0], bulk)
+    _score(ordered, order, scores, spare[0], rows[_BULK])
     # The farthest of those left is always at one end, so the distances need no sorting.
     median, low, high = (ordered[count // 2 - 1] + ordered[count // 2]) / 2, 0, count - 1
     for back in range(count):
@@ -149,7 +164,7 @@ def _rank(
         distances[count - 1 - back] = below if lower else above
         by_distance[count - 1 - back] = order[high + (low - high) * lower]
         low, high = low + lower, high - 1 + lower
-    _score(distances, by_distance, scores, spare[0], folded)
+    _score(distances, by_distance, scores, spare[0], rows[_FOLDED])
 
 
 @outlined

@@ -42,9 +42,10 @@ class RegressionFit(CheckedFit):
         return self._means(self._lanes, self._features(np.asarray(covariates)[None]), np.ones(1))
 
     def parameters(self) -> dict[str, Floats]:
-        size, draws = self._terms.size, self._draws.T.reshape(*self._shape, -1)
-        effects = self._terms.effects(draws[..., :size])
-        return self._model.named(effects, draws[..., size:], self._arrays["units"])
+        size, draws = self._terms.size, self._draws.reshape(-1, *self._shape)
+        return self._model.named(
+            self._terms.effects(draws[:size]), draws[size:], self._arrays["units"]
+        )
 
     def replicate(self, rows: Observations, count: int, rng: np.random.Generator) -> Floats:
         size, answers = self._terms.size, self._model.answers
@@ -65,7 +66,7 @@ class RegressionFit(CheckedFit):
             mean_scores(self._model.scoring, draws, self._columns(features, loadings), shares, arm)
             for arm, loadings in enumerate(self._terms.loadings)
         ]
-        return self._in_scores(np.stack(means, axis=-1).reshape(*self._shape, -1))
+        return self._in_scores(np.array(means).T.reshape(*self._shape, -1))
 
     def _features(self, covariates: Floats) -> Floats:
         return self._terms.features(self._terms.values(covariates), self._scaling)

@@ -19,6 +19,7 @@ Reals = NDArray[Any]  # floats, in single or double precision
 
 _HEADER, _WORTH, _LOG_WAYS = range(3)
 _FORM, _CATEGORIES, _CARELESS = range(3)
+_RUN = 16  # cells that are added up in the draws' own precision
 
 
 def scoring_of(
@@ -56,6 +57,7 @@ def fill_means(
     steps, careless = int(scoring[_HEADER, _CATEGORIES]) - 1, scoring[_HEADER, _CARELESS]
     for block in range(len(draws)):
         zero, mean = 0 * load(draws, block, 0), double(0)
+        recent = zero
         for c in range(size, size if form == GAUSSIAN else draws.shape[1]):
             store(odds, c, exp(load(draws, block, c)))
         for cell in range(len(shares)):
@@ -75,7 +77,9 @@ def fill_means(
                 for j in range(1, steps + 1):
                     chance = exp(scoring[_LOG_WAYS, j] + j * predictor - scale)
                     gain += (worth[j] - worth[0]) * chance
-            mean += double(gain) * shares[cell]
+            recent += gain * shares[cell]
+            if cell % _RUN == _RUN - 1 or cell == len(shares) - 1:
+                mean, recent = mean + double(recent), zero
         mean += worth[0]
         if form != LOGISTIC and form != GAUSSIAN:
             mean += (careless - mean) / (1 + double(load(odds, size + arm)))

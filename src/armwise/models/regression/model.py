@@ -55,7 +55,7 @@ class Regression(FittedModel):
 
     @abstractmethod
     def named(self, effects: dict[str, Floats], others: Floats, units: Floats) -> dict[str, Floats]:
-        """All the parameters by name, given `others[..., parameter]`."""
+        """All the parameters by name, given `others[parameter, chain, draw]`."""
 
     def describe_prior(self) -> str:
         """The prior in use, by the names that set it."""

@@ -6,6 +6,7 @@ alike, whatever their order.
 """
 
 import math
+from functools import cached_property, reduce
 from itertools import product
 
 import numpy as np
@@ -84,19 +85,24 @@ class Terms:
         return features
 
     def effects(self, coefficients: Floats) -> dict[str, Floats]:
-        """`[..., column]` as an effect for each level, such as "arm=fresh:sex=male"."""
-        effects = {}
-        blocks = np.split(coefficients, np.cumsum(self._widths)[:-1], axis=-1)
-        for term, block in zip(self.terms, blocks, strict=True):
-            basis = np.ones((1, 1))
-            for name in term:
-                basis = np.kron(basis, self._basis(term, name)).astype(np.float64)
+        """`[column, chain, draw]` as an effect for each level, such as "arm=fresh:sex=male"."""
+        effects: dict[str, Floats] = {}
+        blocks = np.split(coefficients, np.cumsum(self._widths)[:-1])
+        for block, (labels, basis) in zip(blocks, self._shown, strict=True):
+            effects |= dict(zip(labels, np.tensordot(basis, block, 1), strict=True))
+        return effects
+
+    @cached_property
+    def _shown(self) -> list[tuple[list[str], Floats]]:
+        """For each term, its effects' names and their `[effect, column]`."""
+        shown = []
+        for term in self.terms:
             labels = [[f"{n}={level}" for level in self._levels.get(n, ())] or [n] for n in term]
             if self._intercepts and term == (ARM,):
                 labels = [[f"intercept {arm}" for arm in self._levels[ARM]]]
-            for label, row in zip(product(*labels), basis, strict=True):
-                effects[":".join(label)] = block @ row
-        return effects
+            basis = reduce(np.kron, [self._basis(term, name) for name in term])
+            shown.append(([":".join(label) for label in product(*labels)], basis))
+        return shown
 
     def _width(self, term: Term) -> int:
         return math.prod(self._basis(term, name).shape[1] for name in term)

@@ -4,8 +4,6 @@ No proposal depends on the chain's state, so all are evaluated together in one p
 and no gradient is needed.
 """
 
-import math
-
 import numpy as np
 
 from armwise.kernels.arrays import Floats, Integers, Singles
@@ -16,9 +14,10 @@ from armwise.models.sampling.modes import Mode
 from armwise.models.sampling.proposals import adapt, propose
 from armwise.models.sampling.search import Search, make_room
 
-_WARM_UP = WIDTH  # steps of each chain that are left out, before thinning
-_MAX_THINNING = 12
-_LEAST_SHARE = 0.55  # effective draws per kept draw
+_WARM_UP = 30  # draws of each chain that are left out
+_MAX_THINNING = 20
+_LEAST_SHARE = 0.45  # effective draws per kept draw
+_FEW_TERMS = 2000
 
 
 def sample_independently(
@@ -28,17 +27,20 @@ def sample_independently(
     search.centre[:], search.root[:] = mode.point, mode.root
     _seed(search, rng.integers(2**63, size=2))
     efficiency = adapt(search)
-    if not efficiency > 0:
+    if not efficiency > 2 / _MAX_THINNING:
         return None
-    # A chain's autocorrelation time is near 2 / efficiency − 1, and thinning divides it.
-    thinning = math.ceil((2 / efficiency - 1) * _LEAST_SHARE)
+    # A chain's autocorrelation time is near 2 / efficiency − 1, and thinning divides it. With few
+    # terms a proposal costs less than checking a draw does, so it pays to thin further.
+    time = 2 / efficiency - 1
+    thinning = min(time * (1.7 if search.posterior.terms <= _FEW_TERMS else 0.9), _MAX_THINNING)
     while thinning <= _MAX_THINNING:
-        length = (_WARM_UP + draws) * thinning
+        kept = (np.arange(_WARM_UP, _WARM_UP + draws) * max(thinning, 1)).astype(np.int64)
+        length = (kept[-1] // WIDTH + 1) * WIDTH
         make_room(search, chains * length // WIDTH)
         propose(search, len(search.weights), True)
         states = np.empty((chains, length), dtype=np.int64)
         _walk(search.weights.ravel(), rng.random(states.size), states)
-        states = states[:, _WARM_UP * thinning :: thinning]
+        states = states[:, kept]
         # Draws are independent but for the repeats, so the repeats give the effective size.
         repeats = np.bincount(states.ravel())
         if states.size / (repeats @ repeats) >= _LEAST_SHARE:
