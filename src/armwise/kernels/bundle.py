@@ -8,7 +8,6 @@ import ctypes
 from typing import Annotated, Any, ClassVar, get_type_hints
 
 import numpy as np
-from llvmlite import ir
 from numba.core import cgutils, types
 from numba.core.typing.templates import AttributeTemplate
 from numba.extending import (
@@ -23,6 +22,7 @@ from numba.extending import (
 )
 from numba.np.numpy_support import as_dtype
 
+from armwise.kernels.addresses import call_address
 from armwise.kernels.arrays import Floats, Integers, Singles
 
 # A field is one of these, an int, a float or another bundle.
@@ -136,9 +136,8 @@ def call(_: Any, address: Any, bundle: Any) -> Any:
     """Call the `step` at this address, which takes the bundle and returns nothing."""
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t])
-        builder.call(builder.inttoptr(values[0], shape.as_pointer()), values[1:])
-        return context.get_dummy_value()
+        function = builder.inttoptr(values[0], cgutils.voidptr_t)
+        return call_address(context, builder, types.none(bundle), function, values[1:])
 
     return types.none(types.int64, bundle), emit
 

@@ -6,3 +6,4 @@ NOTHING, FLAG, WHOLE, NUMBER = types.none, types.boolean, types.int64, types.flo
 VECTOR, MATRIX, CUBE = (types.Array(NUMBER, rank, "C") for rank in (1, 2, 3))
 WHOLES = types.Array(WHOLE, 1, "C")
 SINGLE_ROWS = types.Array(types.float32, 2, "C")
+SINGLE_CUBE = types.Array(types.float32, 3, "C")

@@ -168,8 +168,8 @@ def _least_squares(cells: Cells, count: float) -> float:
         # The pooled residual variance, with one outcome's worth of the total variance.
         rank: int = cholesky(pooled, size + 1)
         residual: float = pooled[size, size]
-        spare = count - rank + (residual > 0)
-        variance = (1 + residual * residual) / (1 + spare if spare > 0 else 1.0)
+        freedom: float = count - rank + (residual > 0)
+        variance = (1 + residual * residual) / (1 + freedom if freedom > 0 else 1.0)
     for c in range(size):
         ridge[c, c] += variance * prior[PRECISION, c]
         ridge[size, c] += variance * prior[LINEAR, c]

@@ -2,16 +2,19 @@
 
 import math
 
-from numba import types
-
 from armwise.kernels.arrays import Floats
 from armwise.kernels.deferred import deferred
 from armwise.kernels.jit import step
-from armwise.models.compiled import CUBE, MATRIX
+from armwise.kernels.signatures import (
+    CUBE,
+    MATRIX,
+    NOTHING,
+    WHOLE,
+)
 from armwise.simulation.blocks import ARM, DELAY, NEVER
 
 
-@deferred(types.none(CUBE, types.int64, types.int64, MATRIX))
+@deferred(NOTHING(CUBE, WHOLE, WHOLE, MATRIX))
 @step
 def fill_known(history: Floats, lane: int, outcome: int, rows: Floats) -> None:
     """End each of `rows` with the arm and the history's `outcome` row, or NaN until that arrives."""

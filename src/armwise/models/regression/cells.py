@@ -3,13 +3,18 @@
 import math
 
 import numpy as np
-from numba import types
 
 from armwise.kernels.arrays import Floats, Integers
 from armwise.kernels.bundle import Bundle, Cube, Indices, Matrix, Vector, call, signature
 from armwise.kernels.deferred import deferred
 from armwise.kernels.jit import step
-from armwise.models.compiled import MATRIX, VECTOR
+from armwise.kernels.signatures import (
+    MATRIX,
+    NOTHING,
+    VECTOR,
+    WHOLE,
+    WHOLES,
+)
 from armwise.models.sampling.posterior import Posterior
 
 ARM, OUTCOME = -2, -1  # a row's last keys. The outcome is a category from 0, a score, or NaN
@@ -36,14 +41,14 @@ class Cells(Bundle):
     units: Vector  # a score is the first, plus the second times the model's own value
 
 
-BUILDER = signature(types.none, Cells)
+BUILDER = signature(NOTHING, Cells)
 
 
 def new_slots(rows: int) -> Integers:
     return np.empty(4 * rows + 1, np.int64)
 
 
-@deferred(signature(types.none, Cells, types.int64))
+@deferred(signature(NOTHING, Cells, WHOLE))
 @step
 def build_posterior(cells: Cells, rows: int) -> None:
     """From so many of the keys and features."""
@@ -59,7 +64,7 @@ def distinct(keys: Floats) -> tuple[Integers, Floats]:
     return firsts[:kinds], counts[:kinds]
 
 
-@deferred(types.int64(MATRIX, types.int64[::1], types.int64[::1], VECTOR))
+@deferred(WHOLE(MATRIX, WHOLES, WHOLES, VECTOR))
 @step
 def _gather(keys: Floats, slots: Integers, firsts: Integers, counts: Floats) -> int:
     """By hashing, which is quicker than sorting. It leaves out a row whose last key is NaN."""

@@ -4,12 +4,15 @@ import math
 from functools import cache
 
 import numpy as np
-from numba import types
 
 from armwise.kernels.arrays import Floats
 from armwise.kernels.deferred import deferred
 from armwise.kernels.jit import inlined, step
-from armwise.models.compiled import MATRIX
+from armwise.kernels.signatures import (
+    FLAG,
+    MATRIX,
+    NOTHING,
+)
 
 # A coded column's covariate, how many levels that has (0 for a number), and its value at each.
 _SOURCE, _LEVELS, _BY_LEVEL = range(3)
@@ -45,7 +48,7 @@ def _coded(values: Floats, row: int, coding: Floats, column: int) -> float:
     return coding[column, _BY_LEVEL + int(value)] if 0 <= value < levels else math.nan
 
 
-@deferred(types.none(MATRIX, MATRIX, MATRIX))
+@deferred(NOTHING(MATRIX, MATRIX, MATRIX))
 @step
 def fill_scaling(values: Floats, coding: Floats, scaling: Floats) -> None:
     """`scaling[coded column]` is its mean, and then 1 / sd for a number or 1 for a contrast."""
@@ -66,7 +69,7 @@ def fill_scaling(values: Floats, coding: Floats, scaling: Floats) -> None:
         scaling[column, 1] = 1.0 if coding[column, _LEVELS] else spread
 
 
-@deferred(types.boolean(MATRIX, MATRIX, MATRIX, MATRIX, MATRIX))
+@deferred(FLAG(MATRIX, MATRIX, MATRIX, MATRIX, MATRIX))
 @step
 def fill_features(
     values: Floats, coding: Floats, scaling: Floats, factors: Floats, features: Floats

@@ -3,15 +3,22 @@
 from typing import Any
 
 import numpy as np
-from numba import types
 from numpy.typing import NDArray
 
 from armwise.kernels.arrays import Floats
 from armwise.kernels.deferred import deferred
 from armwise.kernels.jit import step
 from armwise.kernels.lanes import WIDTH, double, load, store
+from armwise.kernels.signatures import (
+    MATRIX,
+    NOTHING,
+    SINGLE_CUBE,
+    SINGLE_ROWS,
+    VECTOR,
+    WHOLE,
+)
 from armwise.kernels.special import exp, log
-from armwise.models.compiled import CUBE, MATRIX, table_of
+from armwise.models.compiled import table_of
 from armwise.models.sampling.density import softplus
 from armwise.models.sampling.posterior import GAUSSIAN, LOGISTIC
 
@@ -37,11 +44,16 @@ def mean_scores(scoring: Floats, draws: Reals, columns: Floats, shares: Floats, 
 
 
 @deferred(
-    types.none(
-        MATRIX, CUBE.copy(types.float32), MATRIX, types.float64[::1], types.int64,
-        MATRIX.copy(types.float32), MATRIX,
+    NOTHING(
+        MATRIX,
+        SINGLE_CUBE,
+        MATRIX,
+        VECTOR,
+        WHOLE,
+        SINGLE_ROWS,
+        MATRIX,
     )
-)  # fmt: skip
+)
 @step
 def fill_means(
     scoring: Floats,

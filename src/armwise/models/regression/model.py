@@ -8,8 +8,8 @@ from typing import ClassVar
 import numpy as np
 
 from armwise.errors import DesignError
+from armwise.kernels.addresses import by_address
 from armwise.kernels.arrays import Floats, Integers
-from armwise.kernels.jit import by_address
 from armwise.models.protocol import Arrays, Fit, FittedModel
 from armwise.models.regression.cells import BUILDER, Cells, build_posterior, distinct, new_slots
 from armwise.models.regression.fit import RegressionFit
@@ -128,7 +128,7 @@ class Regression(FittedModel):
             firsts=np.zeros(rows, np.int64),
             rows=np.zeros(rows),
             slots=new_slots(rows),
-            builder=by_address(builder, BUILDER).__wrapper_address__(),
+            builder=by_address(builder, BUILDER).address,
             constants=constants,
             spare=np.zeros(spare),
             posterior=posterior,

@@ -4,7 +4,6 @@ import math
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numba import types
 
 from armwise.kernels.arrays import Floats, Integers, aligned_zeros
 from armwise.kernels.bundle import (
@@ -21,6 +20,11 @@ from armwise.kernels.deferred import deferred
 from armwise.kernels.jit import outlined, step
 from armwise.kernels.lanes import WIDTH
 from armwise.kernels.random import seed_stream
+from armwise.kernels.signatures import (
+    MATRIX,
+    NOTHING,
+    WHOLE,
+)
 from armwise.models.regression.cells import Cells, build_posterior
 from armwise.models.regression.coding import fill_features, fill_scaling
 from armwise.models.regression.means import fill_means
@@ -86,7 +90,7 @@ def new_quick_fits(
     )
 
 
-@deferred(signature(types.none, QuickFits, types.int64, types.int64, types.int64))
+@deferred(signature(NOTHING, QuickFits, WHOLE, WHOLE, WHOLE))
 @step
 def refit(fits: QuickFits, study: int, rows: int, serial: int) -> None:
     """Fit the first `rows` keys. The random draws depend on the key and `serial` alone."""
@@ -100,7 +104,7 @@ def refit(fits: QuickFits, study: int, rows: int, serial: int) -> None:
     quick_sample(fits.search, cells.count, fits.modes[study], fits.draws[study])
 
 
-@deferred(signature(types.none, QuickFits, types.int64, types.float64[:, ::1]))
+@deferred(signature(NOTHING, QuickFits, WHOLE, MATRIX))
 @step
 def predict(fits: QuickFits, study: int, people: Floats) -> None:
     """Each arm's mean over `people[person, covariate that the formula uses]`, on every draw."""

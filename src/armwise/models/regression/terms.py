@@ -8,6 +8,7 @@ alike, whatever their order.
 import math
 from functools import cached_property, reduce
 from itertools import product
+from typing import Any
 
 import numpy as np
 
@@ -100,7 +101,8 @@ class Terms:
             labels = [[f"{n}={level}" for level in self._levels.get(n, ())] or [n] for n in term]
             if self._intercepts and term == (ARM,):
                 labels = [[f"intercept {arm}" for arm in self._levels[ARM]]]
-            basis = reduce(np.kron, [self._basis(term, name) for name in term])
+            bases: list[Any] = [self._basis(term, name) for name in term]
+            basis = reduce(np.kron, bases)
             shown.append(([":".join(label) for label in product(*labels)], basis))
         return shown
 

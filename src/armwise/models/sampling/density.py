@@ -5,15 +5,20 @@ points without are taken in single precision, with the points in the lanes.
 """
 
 import numpy as np
-from numba import types
 
 from armwise.kernels.arrays import Floats, Singles
 from armwise.kernels.bundle import signature
 from armwise.kernels.deferred import deferred
 from armwise.kernels.jit import inlined, outlined, step
 from armwise.kernels.lanes import WIDTH, Lanes, double, load, maximum, single, store, total, where
+from armwise.kernels.signatures import (
+    MATRIX,
+    NOTHING,
+    SINGLE_CUBE,
+    VECTOR,
+    WHOLE,
+)
 from armwise.kernels.special import exp, log
-from armwise.models.compiled import MATRIX, VECTOR
 from armwise.models.sampling.hazards import fold, unfold
 from armwise.models.sampling.posterior import (
     COLUMNS,
@@ -51,7 +56,7 @@ def _term(form: int, trials: float, a: Lanes, b: Lanes) -> tuple[Lanes, Lanes, L
     return part, factor, slope, -trials * chance * slope
 
 
-@deferred(signature(types.none, Posterior, MATRIX, VECTOR))
+@deferred(signature(NOTHING, Posterior, MATRIX, VECTOR))
 @step
 def add_prior(posterior: Posterior, points: Floats, heights: Floats) -> None:
     """For `points[coordinate, lane]`. It leaves their parameters in `posterior.parameters`."""
@@ -71,7 +76,7 @@ def add_prior(posterior: Posterior, points: Floats, heights: Floats) -> None:
         unfold(posterior, points, heights)
 
 
-@deferred(signature(types.none, Posterior, MATRIX, types.int64, VECTOR, MATRIX))
+@deferred(signature(NOTHING, Posterior, MATRIX, WHOLE, VECTOR, MATRIX))
 @step
 def add_density(
     posterior: Posterior, points: Floats, count: int, heights: Floats, slopes: Floats
@@ -115,7 +120,7 @@ def _at_one_point(posterior: Posterior, table: Floats, point: int, wanted: int) 
     return total(height)  # type: ignore[no-any-return]
 
 
-@deferred(signature(types.none, Posterior, types.float32[:, :, ::1], MATRIX))
+@deferred(signature(NOTHING, Posterior, SINGLE_CUBE, MATRIX))
 @step
 def add_likelihood(posterior: Posterior, draws: Singles, heights: Floats) -> None:
     """For parameters as `draws[block, parameter, lane]`, unless the posterior is delicate."""

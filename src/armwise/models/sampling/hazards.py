@@ -6,15 +6,17 @@ H_j = h_0 + … + h_j, cutpoint j is log(e^H_j − 1).
 
 import math
 
-from numba import types
-
 from armwise.kernels.arrays import Floats
 from armwise.kernels.bundle import signature
 from armwise.kernels.deferred import deferred
 from armwise.kernels.jit import outlined, step
 from armwise.kernels.lanes import Lanes, double, load, maximum, polynomial, store, where
+from armwise.kernels.signatures import (
+    MATRIX,
+    NOTHING,
+    VECTOR,
+)
 from armwise.kernels.special import exp, log
-from armwise.models.compiled import MATRIX, VECTOR
 from armwise.models.sampling.posterior import HAZARD_ROWS, Posterior
 
 _OFFSET, _STRETCH, _BETWEEN, _POWER, _LATER = range(HAZARD_ROWS)
@@ -63,7 +65,7 @@ def _hazard(z: Lanes, offset: float, stretch: float) -> tuple[Lanes, Lanes, Lane
     return log_hazard, bend, hazard, stops
 
 
-@deferred(signature(types.none, Posterior, MATRIX, VECTOR))
+@deferred(signature(NOTHING, Posterior, MATRIX, VECTOR))
 @step
 def unfold(posterior: Posterior, points: Floats, heights: Floats) -> None:
     """Put the cutpoints among the parameters, and add the log density but for the comparisons."""
@@ -87,7 +89,7 @@ def unfold(posterior: Posterior, points: Floats, heights: Floats) -> None:
     store(heights, height)
 
 
-@deferred(signature(types.none, Posterior, MATRIX, MATRIX))
+@deferred(signature(NOTHING, Posterior, MATRIX, MATRIX))
 @step
 def fold(posterior: Posterior, points: Floats, slopes: Floats) -> None:
     """Turn the comparisons' gradient in the cutpoints into the whole gradient in the points."""

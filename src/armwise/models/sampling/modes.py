@@ -5,14 +5,16 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from numba import types
 
 from armwise.kernels.arrays import Floats
 from armwise.kernels.bundle import signature
 from armwise.kernels.deferred import deferred
 from armwise.kernels.jit import outlined, step
 from armwise.kernels.lanes import WIDTH, double, store
-from armwise.models.compiled import VECTOR
+from armwise.kernels.signatures import (
+    NUMBER,
+    VECTOR,
+)
 from armwise.models.sampling.density import add_density
 from armwise.models.sampling.search import Search
 from armwise.models.sampling.triangles import cholesky
@@ -62,7 +64,7 @@ def _distance(found: Mode, known: Mode) -> float:
     return float(np.linalg.norm(np.linalg.solve(known.root, found.point - known.point)))
 
 
-@deferred(signature(types.float64, Search, VECTOR, VECTOR, types.float64))
+@deferred(signature(NUMBER, Search, VECTOR, VECTOR, NUMBER))
 @step
 def climb(search: Search, start: Floats, other: Floats, tolerance: float) -> float:
     """Set the search to the Laplace approximation, from the higher start. Returns the log density.

@@ -5,14 +5,17 @@ Its tails are heavier than any of these posteriors', so the weights are bounded.
 
 import math
 
-from numba import types
-
 from armwise.kernels.arrays import Floats
 from armwise.kernels.bundle import signature
 from armwise.kernels.deferred import deferred
 from armwise.kernels.jit import outlined, step
 from armwise.kernels.lanes import WIDTH, double, load, maximum, single, sqrt, store, total, where
 from armwise.kernels.random import normal
+from armwise.kernels.signatures import (
+    FLAG,
+    NUMBER,
+    WHOLE,
+)
 from armwise.kernels.special import exp, log
 from armwise.models.sampling.density import add_density, add_likelihood, add_prior
 from armwise.models.sampling.search import Search
@@ -22,7 +25,7 @@ _ADAPTATIONS = 3
 _GOOD_EFFICIENCY = 0.65
 
 
-@deferred(signature(types.float64, Search, types.int64, types.boolean))
+@deferred(signature(NUMBER, Search, WHOLE, FLAG))
 @step
 def propose(search: Search, blocks: int, weighted: bool) -> float:
     """Fill in the draws and their weights, and return Kish's effective size.
@@ -81,7 +84,7 @@ def _normalise(weights: Floats, spare: Floats) -> float:
     return whole * whole / total(squares)  # type: ignore[no-any-return]
 
 
-@deferred(signature(types.float64, Search))
+@deferred(signature(NUMBER, Search))
 @step
 def adapt(search: Search) -> float:
     """Move toward the posterior's moments, as weighted pilots show them. Returns the efficiency."""

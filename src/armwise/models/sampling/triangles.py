@@ -2,17 +2,18 @@
 
 import math
 
-from numba import types
-
 from armwise.kernels.arrays import Floats
 from armwise.kernels.deferred import deferred
 from armwise.kernels.jit import step
-from armwise.models.compiled import MATRIX
+from armwise.kernels.signatures import (
+    MATRIX,
+    WHOLE,
+)
 
 _ROUNDING = 1e-12
 
 
-@deferred(types.int64(MATRIX, types.int64))
+@deferred(WHOLE(MATRIX, WHOLE))
 @step
 def cholesky(matrix: Floats, size: int) -> int:
     """Turn the lower triangle of the first `size` rows into its root, and return the rank.
