@@ -1,4 +1,4 @@
-"""The live server against a bare route, and at a million participants against a thousand."""
+"""The live server against a bare route, and a study's chores as it grows to a million."""
 
 import asyncio
 import itertools
@@ -11,28 +11,35 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import ExitStack, contextmanager
+from collections import Counter
+from contextlib import ExitStack, closing, contextmanager
+from functools import partial
+from http.client import HTTPConnection
 from pathlib import Path
 
 import tomli_w
 
-from armwise import Design, Experiment
+from armwise import Design, Experiment, audit
+from armwise.live.running_tally import RunningTally
 from armwise.storage.events import Event
-from benchmarks.timing import Ratio, report
+from benchmarks.timing import Ratio, peak_megabytes, python, report, seconds
 
 KEYS = {"ARMWISE_KEY": "benchmark", "ARMWISE_ADMIN_KEY": "benchmark-admin"}
 ROUNDS = 7  # the two sides take turns, so that both meet the same machine
+LARGE = 1_000_000
+_IMPORT = "import armwise, sys; armwise.Experiment(*sys.argv[1:3]).import_outcomes(sys.argv[3])"
 _ids = itertools.count()
 # Arms that are alike never let the probabilities settle at 0 and 1, which would be cheaper.
 _ratings = random.Random(1)
 
 
-def design(arms=2, points=7, policy="thompson"):
+def design(arms=2, points=7, policy="thompson", **tables):
     return Design(
         arms=[f"arm {number}" for number in range(arms)],
         participants=10_000_000,
         outcome={"type": "rating", "scale": [1, points]},
         policies={"live": {"type": policy, "min_probability": 0.2 / arms}},
+        **tables,
     )
 
 
@@ -80,24 +87,32 @@ def seconds_per_call(port, participants, clients=1, points=7):
     return (time.perf_counter() - start) / (2 * clients * (participants // clients))
 
 
-def in_turn(first, second):
+def in_turn(first, second, rounds=ROUNDS):
     """The median time of each, after a round to warm up."""
-    rounds = [(first(), second()) for _ in range(ROUNDS + 1)][1:]
-    return [statistics.median(times) for times in zip(*rounds, strict=True)]
+    times = [(first(), second()) for _ in range(rounds + 1)][1:]
+    return [statistics.median(side) for side in zip(*times, strict=True)]
 
 
 def against_bare_route(folder):
+    looks = {"looks": list(range(50, 5000, 50)), "superiority": 1 - 1e-9, "inferiority": 1e-9}
+    studies = {
+        "2 arms, 7 points": (design(), (1, 8, 64)),
+        "5 arms, 11 points": (design(5, 11), (1, 8, 64)),
+        "3 arms, 7 points, a look every 50": (design(3, stopping=looks), (1,)),
+        "5 arms, 11 points, null_aware": (design(5, 11, "null_aware"), (1,)),
+    }
     with server("benchmarks.bare_route", folder / "bare.db") as bare:
-        for arms, points in [(2, 7), (5, 11)]:
-            with armwise_server(design(arms, points), folder / f"{arms} arms.db") as port:
-                for clients in (1, 8, 64):
-                    load = 320, clients, points
+        for name, (study, crowds) in studies.items():
+            with armwise_server(study, folder / f"{name}.db") as port:
+                for clients in crowds:
+                    load = max(40, 2 * clients), clients, study.outcome.categories
                     ours, theirs = in_turn(
-                        lambda: seconds_per_call(port, *load),  # noqa: B023
-                        lambda: seconds_per_call(bare, *load),  # noqa: B023
+                        partial(seconds_per_call, port, *load),
+                        partial(seconds_per_call, bare, *load),
+                        rounds=1200 // load[0],
                     )
                     yield Ratio(
-                        f"assign and record over HTTP, {arms} arms, {points} points, "
+                        f"assign and record over HTTP, {name}, "
                         f"{clients} client{'s' * (clients > 1)}",
                         theirs / ours,
                         "× the rate of a bare route",
@@ -107,18 +122,31 @@ def against_bare_route(folder):
 
 
 def filled(db, participants):
-    """A study of this size that would pass its audit: randomised equally, and then amended."""
+    """A study of this size, randomised equally and then amended, written without its checks."""
     with Experiment(design(policy="uniform"), db) as experiment:
-        journal = experiment.journal
+        journal, counts = experiment.journal, Counter()
+        store, progress = journal.store, journal.progress
+
+        def append(*fields):
+            progress.events, progress.at = progress.events + 1, progress.at + 1
+            stamped = (*fields, None, progress.events, progress.at)
+            progress.hash = store.secret.link(progress.hash, Event(*stamped))
+            store.append(Event(*stamped, progress.hash))
+
         for first in range(1, participants, 1000):
             with journal.transaction():
                 ids = sorted(f"R_{_ratings.getrandbits(40):x}_{first}" for _ in range(1000))
                 for sequence, who in enumerate(ids, start=first):
-                    arm = journal.store.secret.draw(sequence, who, [0.5, 0.5])
-                    assigned = Event("assignment", who, 0, sequence, arm, None, "[0.5,0.5]")
-                    journal.add(assigned)
-                    rating = float(_ratings.randint(1, 7))
-                    journal.add(Event("outcome", who, 1, sequence, arm, rating), assigned)
+                    arm = store.secret.draw(sequence, who, [0.5, 0.5])
+                    rating = _ratings.randint(1, 7)
+                    append("assignment", who, 0, sequence, arm, None, "[0.5,0.5]")
+                    append("outcome", who, 1, sequence, arm, float(rating), None)
+                    counts[arm, rating] += 1
+                    progress.by_arm[arm] += 1
+                progress.assigned = progress.received = progress.changes = sequence
+                sums = [[str(counts[arm, code]) for code in range(1, 8)] for arm in range(2)]
+                saved = progress.tally.to_dict() | {"sums": sums}
+                progress.tally = RunningTally.from_dict(journal.rules.study, saved)
     Experiment(design(), db, amend="benchmark").close()
     return db
 
@@ -130,15 +158,29 @@ def start_up_seconds(db):
         return time.perf_counter() - start
 
 
-def large_against_small(folder, participants=1_000_000):
-    large, small = filled(folder / "large.db", participants), filled(folder / "small.db", 1000)
-    starts = in_turn(lambda: start_up_seconds(large), lambda: start_up_seconds(small))
+def dashboard_seconds(port):
+    """To draw the panel afresh, which a new participant makes necessary."""
+    seconds_per_call(port, 1)
+    with closing(HTTPConnection("127.0.0.1", port)) as admin:
+        start = time.perf_counter()
+        admin.request("GET", f"/panel?key={KEYS['ARMWISE_ADMIN_KEY']}")
+        assert b"Allocation over time" in admin.getresponse().read()
+        return time.perf_counter() - start
+
+
+def large_against_small(large, small):
+    jobs = {
+        "start to first reply": in_turn(
+            *(partial(start_up_seconds, db) for db in (large, small)), 3
+        )
+    }
     with ExitStack() as stack:
         ports = [stack.enter_context(armwise_server(design(), db)) for db in (large, small)]
-        calls = in_turn(*(lambda port=port: seconds_per_call(port, 100) for port in ports))
-    for job, (at_large, at_small) in {"start to first reply": starts, "latency": calls}.items():
+        jobs["latency"] = in_turn(*(partial(seconds_per_call, port, 100) for port in ports))
+        jobs["the dashboard"] = in_turn(*(partial(dashboard_seconds, port) for port in ports))
+    for job, (at_large, at_small) in jobs.items():
         yield Ratio(
-            f"{job} at {participants:,} participants",
+            f"{job} at {LARGE:,} participants",
             at_large / at_small,
             "× that at 1,000",
             at_most=1.5,
@@ -146,10 +188,42 @@ def large_against_small(folder, participants=1_000_000):
         )
 
 
+def chores(folder, large):
+    """Each in a new process, as a user would run it."""
+    imports = seconds(lambda: python("-c", "import numba, pandas"))
+
+    def chore(job, *arguments):
+        start = time.perf_counter()
+        memory = peak_megabytes(*arguments)
+        taken = time.perf_counter() - start
+        detail = f"{taken:.2f} s, {memory:,.0f} MB"
+        return Ratio(job, taken / imports, "× importing numba and pandas", detail=detail)
+
+    study = design(5, 11)
+    (file := folder / "chores.toml").write_text(tomli_w.dumps(study.to_dict()))
+    for size in (2000, 20_000):
+        db, survey, answers = folder / f"{size}.db", folder / f"{size}.csv", ["participant,outcome"]
+        with Experiment(study, db) as experiment, experiment.journal.transaction():
+            for who in range(size):
+                experiment.assign(who)
+                answers.append(f"{who},{(rating := _ratings.randint(1, 11))}")
+                if who % 2:  # the import has the other half to record
+                    experiment.record(who, rating)
+        survey.write_text("\n".join(answers))
+        of = f"{size:,} participants, 5 arms, 11 points"
+        yield chore(f"import outcomes, {of}", "-c", _IMPORT, file, db, survey)
+        for command in ("export", "audit"):
+            yield chore(f"{command}, {of}", "-m", "armwise", command, "--db", db)
+    yield chore(f"export, {LARGE:,} participants", "-m", "armwise", "export", "--db", large)
+
+
 def measure():
-    with tempfile.TemporaryDirectory() as folder:
-        yield from against_bare_route(Path(folder))
-        yield from large_against_small(Path(folder))
+    with tempfile.TemporaryDirectory() as name:
+        yield from against_bare_route(folder := Path(name))
+        large, small = filled(folder / "large.db", LARGE), filled(folder / "small.db", 1000)
+        assert audit(small).passed
+        yield from large_against_small(large, small)
+        yield from chores(folder, large)
 
 
 if __name__ == "__main__":
