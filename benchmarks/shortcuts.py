@@ -90,14 +90,18 @@ def allocator_of(arms: int, outcome: dict, settings: dict):
 class Block:
     """An allocator's quick kernel, with the scratch space that a block of studies keeps."""
 
-    def __init__(self, allocator) -> None:
+    def __init__(self, allocator, single_draw=False) -> None:
         self.allocator, self.model = allocator, allocator.policy.model
-        self.kernel = self.model.best_kernel(allocator.guardrails.magnification)
+        self.kernel = self.model.best_kernel(
+            allocator.guardrails.magnification._replace(single_draw=single_draw)
+        )
         self.scratch = np.zeros((self.kernel.scratch_rows, WIDTH))
 
-    def quick(self, tally, active):
-        out = np.full(active.shape, np.nan)
-        self.kernel.function(tally, active, self.kernel.table, 1, new_stream(), self.scratch, out)
+    def quick(self, tally, active, level=0.5):
+        """`level` is that of the coming draw."""
+        out, stream = np.full(active.shape, np.nan), new_stream()
+        stream.view(np.int32)[0] = (np.clip(level, 1e-9, 1 - 1e-9) - 0.5) * 2**32
+        self.kernel.function(tally, active, self.kernel.table, 1, stream, self.scratch, out)
         return out
 
     def exact(self, tally, active):
@@ -127,6 +131,20 @@ def wild_errors(rng, family, guardrail: str, most_arms: int = 100):
     active = 1.0 * (rng.random((arms, WIDTH)) < 0.95)
     active[0] = 1
     return block.errors(tally, active, int(rng.integers(PARTICIPANTS)))
+
+
+def single_draw_errors(rng, family, guardrail: str):
+    """For two arms, the farthest from the exact probability that a draw picks the wrong arm."""
+    outcome, model, tally = family(rng, 2)
+    block = Block(allocator_of(2, outcome, model | GUARDRAILS[guardrail](2, rng)), True)
+    active, errors = np.ones((2, WIDTH)), np.zeros(WIDTH)
+    exact = block.guarded(block.exact(tally, active), active, 100)[0]
+    for distance in np.outer([0.001, 0.003, 0.005, 0.01, 0.02, 0.05, 0.1, 0.3], [-1, 1]).flat:
+        level = exact + distance
+        quick = block.guarded(block.quick(tally, active, level), active, 100)[0]
+        wrong = ~((level - quick) * distance > 0) & (level > 0) & (level < 1)
+        errors[wrong] = abs(distance)
+    return errors
 
 
 def trajectory_errors(rng, guardrail: str, steps: int = 300):
@@ -179,6 +197,10 @@ def measure(blocks: int = 300) -> Iterator[Ratio]:
             "wild ratings": [wild_errors(rng, wild_counts, name) for _ in range(blocks)],
             "wild measurements": [
                 wild_errors(rng, wild_measurements, name) for _ in range(blocks // 2)
+            ],
+            "single draws": [
+                single_draw_errors(rng, family, name)
+                for family in (wild_counts, wild_counts, wild_measurements) * (blocks // 3)
             ],
             "simulated studies": [trajectory_errors(rng, name) for _ in range(blocks // 10)],
         }

@@ -37,6 +37,20 @@ def test_posteriors_that_studies_reach(guardrail):
     assert max(shortcuts.trajectory_errors(rng, guardrail).max() for _ in range(2)) < 0.005
 
 
+@FAMILIES
+@pytest.mark.parametrize("guardrail", GUARDRAILS)
+def test_a_single_draw_picks_the_arm_that_the_exact_probability_would(family, guardrail):
+    rng = np.random.default_rng(list(GUARDRAILS).index(guardrail))
+    assert np.max([shortcuts.single_draw_errors(rng, family, guardrail) for _ in range(12)]) < 0.005
+
+
+def test_a_rough_answer_is_given_only_far_from_the_coming_draw():
+    block, tally, active = rating_block([[0, 0, 0, 0, 0, 0, 4], [0, 0, 0, 0, 1, 3, 9]])
+    lazy, exact = Block(block.allocator, single_draw=True), block.exact(tally, active)[0]
+    errors = abs(lazy.quick(tally, active, np.linspace(0, 1, WIDTH))[0] - exact)
+    assert errors.max() > 0.002 > 0.001 > errors[round(exact[0] * (WIDTH - 1))]
+
+
 def test_the_sweep_catches_a_series_that_is_trusted_too_far(monkeypatch):
     def careless(*arguments):
         loose = tolerances.for_allocation(2, 1.0, False, 0.1)

@@ -112,7 +112,18 @@ def uniform(stream: Singles) -> Lanes:
 @inlined
 def fine_uniform(stream: Singles) -> Lanes:
     """float64 in (0, 1), in steps of 2^-32."""
-    return double(_bits(stream)) * 2.0**-32 + (0.5 + 2.0**-33)
+    return _as_fine_uniform(_bits(stream))
+
+
+@inlined
+def coming_uniform(stream: Singles) -> Lanes:
+    """What `fine_uniform` will give, if nothing else is drawn first."""
+    return _as_fine_uniform(_advanced(_state(stream))[0])
+
+
+@inlined
+def _as_fine_uniform(bits: Lanes) -> Lanes:
+    return double(bits) * 2.0**-32 + (0.5 + 2.0**-33)
 
 
 @inlined

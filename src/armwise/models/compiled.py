@@ -51,6 +51,8 @@ class Magnification(NamedTuple):
     power: float = 1.0  # the lowest power that probabilities are raised to
     rescales_rest: bool = False  # a cap or control share can hand the leader's share to the others
     floor: float = 0.0  # the lowest floor: far below it, a probability's size does not matter
+    # The probabilities are not logged, and decide only one draw: that at `random.coming_uniform`.
+    single_draw: bool = False
 
 
 def in_every_lane(values: ArrayLike) -> Floats:

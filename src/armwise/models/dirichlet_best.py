@@ -35,4 +35,4 @@ def _best(
         for component in range(components):
             store(scratch, arm * components + component, lane_alpha(tally, table, arm, component))
     values, tolerances = table[VALUE][:components], table[HEADER][OWN:]
-    best_in_block(scratch, values, active, (1 << WIDTH) - 1, tolerances, out)
+    best_in_block(scratch, values, active, (1 << WIDTH) - 1, tolerances, stream, out)

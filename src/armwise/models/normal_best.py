@@ -40,4 +40,4 @@ def _best(
         for column in range(5):
             store(scratch, 5 * arm + column, row[column])
         proper &= lanes_set((scale > 0) | (load(active, arm) == 0))
-    best_in_block(scratch, table[OWN][:0], active, proper, table[OWN], out)
+    best_in_block(scratch, table[OWN][:0], active, proper, table[OWN], stream, out)

@@ -245,6 +245,7 @@ def _pick_highest(scores: Floats, active: Floats, ledger: Floats) -> bool:
 
 @outlined
 def _draw_arm(weights: Floats, stream: Singles, ledger: Floats) -> None:
+    """A rule may rely on this being the next use of the stream: see `Magnification`."""
     level, chosen = fine_uniform(stream), double(0)
     for arm in range(1, len(weights)):
         level -= load(weights, arm - 1)

@@ -142,7 +142,8 @@ class Job:
     def _rule(self) -> LaneRule:
         policy, guardrails = self.allocator.policy, self.allocator.guardrails
         if guardrails.in_use or self.logged:
-            rule = policy.lane_rule(guardrails.magnification)
+            once = self.allocator.settings.batch_size == 1 and not self.logged
+            rule = policy.lane_rule(guardrails.magnification._replace(single_draw=once))
         else:
             rule = policy.quick_rule()
         return rule or self._refitter.rule

@@ -8,10 +8,10 @@ import math
 
 import numpy as np
 
-from armwise.kernels.arrays import Floats
+from armwise.kernels.arrays import Floats, Singles
 from armwise.kernels.deferred import deferred
 from armwise.kernels.jit import allocating_step, inlined, outlined
-from armwise.kernels.lanes import WIDTH, double, lanes_set, load, lowest_lane
+from armwise.kernels.lanes import WIDTH, double, lanes_set, load, lowest_lane, store
 from armwise.kernels.questions import BEST
 from armwise.kernels.quick.arms import SUMMARY_ROWS, make_curve, summarise
 from armwise.kernels.quick.contest import LARGEST, ROWS_PER_ARM, contest
@@ -19,6 +19,7 @@ from armwise.kernels.quick.curves import ERROR, LEAST_CHANCE, LENGTH
 from armwise.kernels.quick.exact import answer_exactly
 from armwise.kernels.quick.pair import pair_by_series, pair_of_betas
 from armwise.kernels.quick.tolerances import GRID
+from armwise.kernels.random import coming_uniform
 from armwise.kernels.signatures import (
     MATRIX,
     NOTHING,
@@ -36,7 +37,13 @@ def scratch_rows(arms: int, parameters: int) -> int:
 
 @inlined
 def best_in_block(
-    scratch: Floats, values: Floats, active: Floats, proper: int, tolerances: Floats, out: Floats
+    scratch: Floats,
+    values: Floats,
+    active: Floats,
+    proper: int,
+    tolerances: Floats,
+    stream: Singles,
+    out: Floats,
 ) -> None:
     """Fill `out[arm, lane]`. Outside the set of lanes `proper`, the active arms share equally."""
     arms, entrants = len(active), double(0)
@@ -48,6 +55,7 @@ def best_in_block(
         if len(values) == 2:
             doubtful &= pair_of_betas(parameters, values, tolerances, out)
         else:
+            store(out, 0, coming_uniform(stream))
             doubtful &= pair_by_series(parameters, values, tolerances, out)
     settled = contested ^ ((1 << WIDTH) - 1)
     while settled:

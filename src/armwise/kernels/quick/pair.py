@@ -22,7 +22,7 @@ from armwise.kernels.lanes import (
 from armwise.kernels.quick.curves import LEAST_CHANCE
 from armwise.kernels.quick.functions import log_one_plus
 from armwise.kernels.quick.series import score_series, shape_of
-from armwise.kernels.quick.tolerances import FLOOR, PAIR_TAIL, REACH
+from armwise.kernels.quick.tolerances import FLOOR, LAZY, PAIR_TAIL, REACH
 from armwise.kernels.signatures import (
     MATRIX,
     VECTOR,
@@ -37,7 +37,11 @@ _SIGNATURE = WHOLE(MATRIX, VECTOR, VECTOR, MATRIX)
 @deferred(_SIGNATURE)
 @step
 def pair_by_series(parameters: Floats, values: Floats, tolerances: Floats, out: Floats) -> int:
-    """The series for the difference between the arms, whose cumulants are sums."""
+    """The series for the difference between the arms, whose cumulants are sums.
+
+    `out[0]` starts as the level of the coming draw, which picks the first arm if it is below that
+    arm's probability. Floors and caps cannot move two probabilities to different sides of it.
+    """
     count = len(parameters) // 2
     mean_0, variance_0, a0, b0, c0, d0, thin_0 = shape_of(parameters[:count], values)
     mean_1, variance_1, a1, b1, c1, d1, thin_1 = shape_of(parameters[count:], values)
@@ -66,7 +70,12 @@ def pair_by_series(parameters: Floats, values: Floats, tolerances: Floats, out: 
     # Markov's inequality for the sixth moment can show that the trailing arm is under its floor.
     sixth = maximum(d + 15 * b + 10 * (a0 - a1) * (a0 - a1) + 15, 2)
     floored = (sixth < tolerances[FLOOR] * t * t * t * t * t * t) & (d == d)
-    _fill(where(trusted, z, t), out)
+    level = single(load(out, 0))
+    _fill(where(floored & ~trusted, t, z), out)
+    if tolerances[LAZY]:
+        # Twice the largest error in 50,000 doubtful pairs. The draw seldom falls within it.
+        trusted |= abs(level - single(load(out, 0))) > 0.003 * (1 + doubt * doubt)
+        trusted |= (minimum(level, 1 - level) < tolerances[FLOOR]) & (z == z)
     return int(lanes_set(~(trusted | floored)))
 
 
