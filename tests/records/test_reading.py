@@ -194,6 +194,13 @@ def test_limits(tmp_path, monkeypatch):
         read_records(design(), written(tmp_path, "arm,outcome" + "," * sheet.MAX_COLUMNS))
     with pytest.raises(DataError, match="too many cells"):
         read_records(design(), written(tmp_path, "arm,outcome" + "," * 9999 + "\n" * 30_000))
+    with pytest.raises(DataError, match=r"row 3.*over 10,000 characters"):
+        read_records(design(), written(tmp_path, "arm,outcome\na,1\na," + "1" * 10_001))
+    with pytest.raises(DataError, match="101 columns of draws"):
+        armwise.best(written(tmp_path, "".join(f"c{at}," for at in range(101)) + "\n" + "1," * 101))
+    monkeypatch.setattr(sheet, "MAX_CELLS_USED", 100)
+    with pytest.raises(DataError, match="columns that are used"):
+        read_records(design(), written(tmp_path, "arm,outcome\n" + "a,1\n" * 200))
     monkeypatch.setattr(files, "MAX_BYTES", 10)
     with pytest.raises(DataError, match="too large"):
         read_records(design(), written(tmp_path, CLEAN))

@@ -14,22 +14,20 @@ from armwise.policies.protocol import Evidence, Standing
 def rebuild(design: Design, allocator: Allocator, story: Chronology, wanted: Integers) -> Floats:
     """`[place, arm]` for the participants at the `wanted` places, which rise."""
     study, rules, discount = design.study, design.stopping_rules(), allocator.settings.discount
-    arms, codes = story.rows.arm.tolist(), story.rows.outcome.tolist()
-    arrivals = list(
-        zip(story.known_from[story.arrivals].tolist(), story.arrivals.tolist(), strict=True)
-    )
+    # Views give Python's own numbers, as lists would, without a copy of every row.
+    arms, codes, known_from = story.rows.arm.data, story.rows.outcome.data, story.known_from.data
+    arrivals, places, done = story.arrivals.data, wanted.data, 0
     plain, faded = empty_tally(study), empty_tally(study)
     fading = [WEIGHT, SQUARES] if not study.outcome.categories else slice(None)
     standing = Standing.at_start(study)
     evidence, allocation, received = Evidence(faded, 0, standing), None, 0
-    places = {place: at for at, place in enumerate(wanted.tolist())}
     starts_batch = allocator.starts_batch if story.waves is None else set(story.waves).__contains__
     found = np.zeros((len(wanted), len(study.arms)))
     for n in range(int(wanted[-1]) + 1):
         if discount < 1:
             faded[:, fading] *= discount
-        while received < len(arrivals) and arrivals[received][0] <= n:
-            row, received = arrivals[received][1], received + 1
+        while received < len(arrivals) and known_from[arrivals[received]] <= n:
+            row, received = arrivals[received], received + 1
             _record(study, faded, arms[row], codes[row], discount ** (n - 1 - row))
             if rules is not None:
                 _record(study, plain, arms[row], codes[row], 1.0)
@@ -39,11 +37,11 @@ def rebuild(design: Design, allocator: Allocator, story: Chronology, wanted: Int
             break  # no one could have joined, so every later probability is 0
         if starts_batch(n):
             evidence, allocation = Evidence(faded.copy(), n, standing), None
-        elif standing != evidence.standing:
+        elif standing is not evidence.standing:
             evidence, allocation = Evidence(evidence.tally, evidence.assigned, standing), None
-        if n in places:
+        if n == places[done]:
             allocation = allocator.allocation(evidence) if allocation is None else allocation
-            found[places[n]] = allocation
+            found[done], done = allocation, done + 1
     return found
 
 

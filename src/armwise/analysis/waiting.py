@@ -18,7 +18,7 @@ from armwise.records.reading import read_records
 from armwise.records.records import Records
 from armwise.results import Table
 
-MAX_WAITING = 100_000
+MAX_WAITING, MAX_PROBABILITIES = 100_000, 1_000_000
 
 
 @dataclass(frozen=True)
@@ -58,10 +58,10 @@ class Waiting:
 
 def read_waiting(design: Design, data: Data, covariates: Sequence[str]) -> Records:
     records = read_records(design, data, arm=False, outcome=False, covariates=covariates)
-    if len(records.rows) > MAX_WAITING:
+    if len(records.rows) > (most := min(MAX_WAITING, MAX_PROBABILITIES // len(design.arms))):
         raise DataError(
             f"{records.account.source} lists {len(records.rows):,} waiting participants. "
-            f"The limit is {MAX_WAITING:,}, so split the file."
+            f"With these arms the limit is {most:,}, so split the file."
         )
     return records
 

@@ -16,6 +16,8 @@ from armwise.records.numbers import code_number
 from armwise.records.sheet import Sheet
 from armwise.schema import LARGEST_NUMBER
 
+MAX_VALUE_LENGTH = 10_000
+
 Texts = NDArray[np.object_]
 
 
@@ -44,6 +46,10 @@ class Column:
                 places, values = pd.factorize(cells, use_na_sentinel=False)
             except TypeError:  # a DataFrame's cells may be lists
                 places, values = pd.factorize(cells.map(_hashable), use_na_sentinel=False)
+        for place, value in enumerate(values.tolist()):
+            if isinstance(value, str) and len(value) > MAX_VALUE_LENGTH:
+                problem = f"it has over {MAX_VALUE_LENGTH:,} characters, so it is not one value."
+                raise self.fault(int(np.argmax(places == place)), problem)
         return places, [
             None if absent else self.sheet.as_meant(value) if isinstance(value, str) else value
             for value, absent in zip(values.tolist(), pd.isna(values), strict=True)

@@ -85,12 +85,12 @@ class DelimitedSheet(Sheet):
         # Every column is split, and one to spare, since a stray separator shifts a row's cells.
         width = max(map(len, self.head[header:])) + 1
         lines = self._text.lines - self._lines_above[start]
-        self.check_size(start + lines, width)
-        dtypes = dict.fromkeys(range(width), "S1")
-        for place, kind in kinds.items():
-            dtypes[place] = {"category": "category", "id": self._packed(place, start)}.get(
-                kind, "O"
-            )
+        self.check_size(start + lines, width - 1, len(kinds))
+        dtypes = dict.fromkeys(range(width), "S1") | dict.fromkeys(kinds, "O")
+        dtypes |= {place: "category" for place, kind in kinds.items() if kind == "category"}
+        dtypes |= {
+            place: self._packed(place, start) for place, kind in kinds.items() if kind == "id"
+        }
         # pandas parses numbers far faster, but may only if their decimal mark is not in doubt.
         numbers = [place for place, kind in kinds.items() if kind == "number"]
         first = (row[place] for row in self.head[start:] for place in numbers if row[place:])

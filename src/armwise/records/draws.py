@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from armwise.design.design import MAX_ARMS
 from armwise.errors import DataError, suggest
 from armwise.kernels.arrays import Floats
 from armwise.records.cells import CellError, is_missing, plain, shown
@@ -35,8 +36,13 @@ def read_draws(data: Data, arms: Sequence[str] | None = None) -> Draws:
     header = _find_header(open_sheets(data))
     sheet, names = header.sheet, [name.strip() for name in header.names]
     roles = [plain(name).strip(".") for name in names]
-    others = [at for at, role in enumerate(roles) if not _may_be_arm(header, at, role)]
+    others = {at for at, role in enumerate(roles) if not _may_be_arm(header, at, role)}
     chosen = arms or [name for at, name in enumerate(names) if at not in others]
+    if len(chosen) > MAX_ARMS:
+        raise DataError(
+            f"{sheet.name} has {len(chosen):,} columns of draws, and the limit is {MAX_ARMS}. Name "
+            "the arms to compare with --arm."
+        )
     places = [_place(header, name) for name in chosen]
     kinds: dict[int, Kind] = dict.fromkeys(places, "number")
     kinds |= {at: "number" for at, role in enumerate(roles) if role in _ORDER}
@@ -69,7 +75,7 @@ def read_draws(data: Data, arms: Sequence[str] | None = None) -> Draws:
         zip(found, np.split(values[order], np.bincount(chain).cumsum()[:-1]), strict=True)
     )
     # A first column without a name holds row numbers.
-    unread = [shown(names[at]) for at in others if at not in kinds and (names[at] or at)]
+    unread = [shown(names[at]) for at in sorted(others) if at not in kinds and (names[at] or at)]
     notices = [f"These columns were not read as arms: {', '.join(unread)}."] if unread else []
     return Draws([names[at] for at in places], chains, notices)
 

@@ -10,10 +10,11 @@ from armwise.errors import DataError
 from armwise.records.cells import unguarded
 from armwise.records.numbers import decimal_marks
 
-MAX_BYTES = 1_000_000_000
+MAX_BYTES = 500_000_000  # one emoji makes Python hold all the text at four times this
 MAX_ROWS = 10_000_000
 MAX_COLUMNS = 20_000
 MAX_CELLS = 200_000_000
+MAX_CELLS_USED = 50_000_000  # in the columns that a command reads
 HEAD_ROWS = 100  # the header is among these
 
 # How to read a column. A "category" has few distinct values; an "id" is text with none repeated.
@@ -39,16 +40,17 @@ class Sheet(ABC):
         marks = decimal_marks(values)
         return None if len(marks) > 1 else marks.pop() if marks else self.decimal
 
-    def check_size(self, rows: int, columns: int) -> None:
+    def check_size(self, rows: int, columns: int, used: int = 0) -> None:
         for count, limit, things in (
-            (rows, MAX_ROWS + HEAD_ROWS, "rows"),
+            (rows - HEAD_ROWS, MAX_ROWS, "rows"),
             (columns, MAX_COLUMNS, "columns"),
             (rows * columns, MAX_CELLS, "cells"),
+            ((rows - HEAD_ROWS) * used, MAX_CELLS_USED, "cells in the columns that are used"),
         ):
             if count > limit:
                 raise DataError(
-                    f"{self.name} has too many {things}. The limits are {MAX_ROWS:,} rows, "
-                    f"{MAX_COLUMNS:,} columns and {MAX_CELLS:,} cells. Keep only what is needed."
+                    f"{self.name} has too many {things}. The limit is {limit:,}. Keep only what is "
+                    "needed."
                 )
 
 

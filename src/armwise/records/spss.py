@@ -10,7 +10,7 @@ import pyreadstat
 
 from armwise.errors import DataError
 from armwise.records.cells import Labelled
-from armwise.records.sheet import HEAD_ROWS, MAX_CELLS, MAX_ROWS, FrameSheet, Kind
+from armwise.records.sheet import HEAD_ROWS, MAX_CELLS, MAX_CELLS_USED, MAX_ROWS, FrameSheet, Kind
 
 
 class SpssSheet(FrameSheet):
@@ -26,9 +26,9 @@ class SpssSheet(FrameSheet):
     def body(self, header: int, start: int, kinds: Mapping[int, Kind]) -> pd.DataFrame:
         names = {place: self.head[0][place] for place in kinds}
         # A file need not say how many cases it has.
-        most = min(MAX_ROWS + HEAD_ROWS, MAX_CELLS // len(self.head[0]))
-        cases = self._read(usecols=list(names.values()), row_limit=most + 1)[0]
-        self.check_size(len(cases), len(self.head[0]))
+        most = min(MAX_ROWS, MAX_CELLS // len(self.head[0]), MAX_CELLS_USED // len(kinds))
+        cases = self._read(usecols=list(names.values()), row_limit=most + HEAD_ROWS + 1)[0]
+        self.check_size(len(cases), len(self.head[0]), len(kinds))
         columns = {}
         for place, name in names.items():
             columns[place] = cells = cases[name].iloc[start - 1 :].array
