@@ -5,8 +5,8 @@ import numpy as np
 from armwise.analysis.chronology import Chronology
 from armwise.design.design import Design
 from armwise.kernels.arrays import Floats, Integers
-from armwise.models.study import Study
-from armwise.models.tally import MEAN, SQUARES, WEIGHT, empty_tally
+from armwise.models.recording import add_outcome
+from armwise.models.tally import SQUARES, WEIGHT, empty_tally
 from armwise.policies.allocator import Allocator
 from armwise.policies.protocol import Evidence, Standing
 
@@ -14,11 +14,13 @@ from armwise.policies.protocol import Evidence, Standing
 def rebuild(design: Design, allocator: Allocator, story: Chronology, wanted: Integers) -> Floats:
     """`[place, arm]` for the participants at the `wanted` places, which rise."""
     study, rules, discount = design.study, design.stopping_rules(), allocator.settings.discount
+    counted = bool(study.outcome.categories)
+    values = story.rows.outcome - (study.outcome.codes[0] if counted else 0)
     # Views give Python's own numbers, as lists would, without a copy of every row.
-    arms, codes, known_from = story.rows.arm.data, story.rows.outcome.data, story.known_from.data
+    arms, outcomes, known_from = story.rows.arm.data, values.data, story.known_from.data
     arrivals, places, done = story.arrivals.data, wanted.data, 0
     plain, faded = empty_tally(study), empty_tally(study)
-    fading = [WEIGHT, SQUARES] if not study.outcome.categories else slice(None)
+    fading = slice(None) if counted else [WEIGHT, SQUARES]
     standing = Standing.at_start(study)
     evidence, allocation, received = Evidence(faded, 0, standing), None, 0
     starts_batch = allocator.starts_batch if story.waves is None else set(story.waves).__contains__
@@ -28,9 +30,9 @@ def rebuild(design: Design, allocator: Allocator, story: Chronology, wanted: Int
             faded[:, fading] *= discount
         while received < len(arrivals) and known_from[arrivals[received]] <= n:
             row, received = arrivals[received], received + 1
-            _record(study, faded, arms[row], codes[row], discount ** (n - 1 - row))
+            add_outcome(faded, arms[row], outcomes[row], discount ** (n - 1.0 - row), counted)
             if rules is not None:
-                _record(study, plain, arms[row], codes[row], 1.0)
+                add_outcome(plain, arms[row], outcomes[row], 1.0, counted)
                 if standing.stop is None and received == rules.next_look(standing):
                     standing = rules.look(plain, standing)
         if standing.stop is not None:
@@ -43,12 +45,3 @@ def rebuild(design: Design, allocator: Allocator, story: Chronology, wanted: Int
             allocation = allocator.allocation(evidence) if allocation is None else allocation
             found[done], done = allocation, done + 1
     return found
-
-
-def _record(study: Study, tally: Floats, arm: int, code: float, weight: float) -> None:
-    if study.outcome.categories:
-        tally[arm, int(code) - study.outcome.codes[0]] += weight
-    elif weight:
-        before, deviation = tally[arm, WEIGHT], code - tally[arm, MEAN]
-        share = weight / (before + weight)
-        tally[arm] += weight, deviation * share, deviation * deviation * before * share
