@@ -93,7 +93,7 @@ class DelimitedSheet(Sheet):
         }
         # pandas parses numbers far faster, but may only if their decimal mark is not in doubt.
         numbers = [place for place, kind in kinds.items() if kind == "number"]
-        first = (row[place] for row in self.head[start:] for place in numbers if row[place:])
+        first = (row[place] for row in self.head[start:] for place in numbers if place < len(row))
         if decimal := self.decimal_of(first):
             dtypes = {place: dtype for place, dtype in dtypes.items() if place not in numbers}
         frame = self._parse(start, width, dtypes, decimal or ".")
@@ -131,7 +131,7 @@ class DelimitedSheet(Sheet):
 
     def _packed(self, place: int, start: int) -> str:
         """A fixed-width type for IDs. It spares a million Python strings that few callers need."""
-        longest = max((len(row[place]) for row in self.head[start:] if row[place:]), default=0)
+        longest = max((len(row[place]) for row in self.head[start:] if place < len(row)), default=0)
         return f"S{(longest + 15) // 8 * 8}" if longest <= _LONGEST_PACKED_ID else "O"
 
     def _parse(self, start: int, width: int, dtypes: dict[Any, Any], decimal: str) -> pd.DataFrame:

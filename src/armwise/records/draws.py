@@ -112,7 +112,7 @@ def _find_header(sheets: Sequence[Sheet]) -> Header:
 def _may_be_arm(header: Header, place: int, role: str) -> bool:
     if role in _NOT_ARMS or role.endswith("__"):
         return False
-    cells = [row[place] for row in header.sheet.head[header.row + 1 :] if row[place:]]
+    cells = [row[place] for row in header.sheet.head[header.row + 1 :] if place < len(row)]
     only_words = any(not is_missing(cell) for cell in cells) and not any(map(_DIGIT.search, cells))
     return not only_words
 
