@@ -1,100 +1,226 @@
-"""Each pairing of outcome, policy, guardrail and scenario works everywhere, or is refused when read."""
+"""Each pairing of outcome, policy, guardrail, scenario and command works, or is refused when read.
+
+The cases hold every two choices together at least once, in a case that works if there is any.
+"""
 
 import itertools
 import json
+import random
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import armwise
+from armwise.policies.registry import POLICIES as POLICY_TYPES
+from armwise.policies.settings import PolicySettings
 
 OUTCOMES = {
-    "rating": (
-        {"type": "rating", "scale": [-1, 2]},
-        {"counts": [[1, 2, 3, 4], [4, 3, 2, 1], [0, 1, 1, 0]]},
-    ),
-    "binary": ({"type": "binary", "higher_is_better": False}, {"rates": [0.2, 0.5, 0.6]}),
-    "continuous": ({"type": "continuous"}, {"means": [1, 0, 0.5], "sd": 1}),
+    "rating": {"type": "rating", "scale": [-1, 2]},
+    "scored": {
+        "type": "rating",
+        "scale": [-1, 2],
+        "scores": [0, 0, 1, 5],
+        "higher_is_better": False,
+    },
+    "binary": {"type": "binary", "higher_is_better": False},
+    "continuous": {"type": "continuous"},
 }
-POLICIES = [
-    *({"type": kind} for kind in ("thompson", "kl_ucb", "ucb", "greedy", "uniform", "null_aware")),
-    {"type": "thompson", "model": "dirichlet", "augment": 2},
-    {"type": "thompson", "model": "beta", "cutoff": 1},
-    {"type": "thompson", "model": "normal", "sd": 1},
-    {"type": "thompson", "model": "normal", "prior": {"mean": 0, "sd": 3}},
-    *(
-        {"type": "thompson", "model": model, "formula": "x", "batch_size": 12}
+POLICIES = {
+    **{kind: {"type": kind} for kind in POLICY_TYPES},
+    "budget": {"type": "kl_ucb", "budget": 1},
+    "balance": {"type": "null_aware", "balance": 0.2},
+    "augment": {"model": "dirichlet", "augment": 2, "arm_priors": {"b": 3}},
+    "cutoff": {"model": "beta", "cutoff": 1},
+    "known sd": {"model": "normal", "sd": 1},
+    "true sd": {"model": "normal", "sd": "true"},
+    "normal prior": {"model": "normal", "prior": {"mean": 0, "sd": 3}},
+    **{
+        model: {"model": model, "formula": "x"}
         for model in ("logistic", "ordinal", "cub", "normal")
-    ),
-]
-GUARDRAILS = [
-    {"burn_in": 6, "min_probability": 0.1},
-    {"power": "n/2N", "max_probability": 0.6},
-    {"control_share": "sqrt", "batch_size": 5},
-    {"discount": 0.9},
-]
-FEATURES = [
-    {"delay": 3, "missing": 0.2},
-    {"delay": {"mean": 2, "sd": 2, "accrual_rate": 1.5}, "drift": 1},
-    {"effects": {"x": [1, 0, -1]}},
-    {"switch": True},
-]
-STOPPING = {"looks": [8, 16], "superiority": 0.97, "inferiority": 0.1}
+    },
+    "contextual": {"model": "normal", "formula": "arm * x", "contextual": True},
+    "population": {"model": "normal", "formula": "x", "population": "pilot.csv"},
+}
+NEEDS = {"logistic": "binary", "ordinal": "rating", "cub": "rating", "cutoff": "rating"}
+GUARDRAILS = {
+    "none": {},
+    "floor": {"burn_in": 6, "min_probability": 0.1},
+    "cap": {"power": "n/2N", "max_probability": 0.6},
+    "sqrt": {"control_share": "sqrt", "batch_size": 5},
+    "match": {"control_share": "match", "power": 2, "min_probability": [0.2, 0.1, 0.05]},
+    "discount": {"discount": 0.9},
+}
+FEATURES = {
+    "none": {},
+    "delay": {"delay": 3, "missing": [0.2, 0, 0.4]},
+    "drift": {"delay": {"mean": 2, "sd": 2, "accrual_rate": 1.5}, "drift": 1},
+    "effects": {"effects": {"x": [1, 0, -1]}, "covariates": {"x": {"mean": 0, "sd": 1}}},
+    "switch": {},
+}
+MARGIN = {"margin": 0.3, "probability": 0.8}
+STOPPING = {
+    "none": None,
+    "superiority": {"looks": [8, 16], "superiority": 0.97, "inferiority": 0.01},
+    "equivalence": {"looks": [12], "superiority": [0.99, 0.9], "equivalence": MARGIN},
+    "futility": {"looks": {"first": 8, "every": 8}, "superiority": 0.9, "futility": MARGIN},
+}
+CHOICES = {
+    "outcome": OUTCOMES,
+    "policy": POLICIES,
+    "guardrail": GUARDRAILS,
+    "source": ["stated", "odds", "pilot", "set"],
+    "feature": FEATURES,
+    "stopping": STOPPING,
+    "covariate": [False, True],
+    "control": [False, True],
+    "command": ["simulate", "simulate --analyse", "calibrate", "tune", "live"],
+}
 
 
-def refused(outcome, policy):
-    suits = {"logistic": "binary", "ordinal": "rating", "cub": "rating", "beta": "rating"}
-    bounded = policy["type"] in ("kl_ucb", "ucb") or policy.get("model") == "dirichlet"
-    return (
-        suits.get(policy.get("model"), outcome) != outcome
-        or (bounded and outcome == "continuous")
-        or ("formula" in policy and "discount" in policy)
+def suits(outcome, policy, guardrail, source, feature, stopping, covariate, control, command):
+    """What the manual allows."""
+    table, kind = POLICIES[policy], OUTCOMES[outcome]["type"]
+    bounded = policy in ("kl_ucb", "budget", "ucb", "augment") or source in ("odds", "set")
+    return not (
+        NEEDS.get(policy, kind) != kind
+        or (bounded and kind == "continuous")
+        or (guardrail == "discount" and ("formula" in table or policy in ("uniform", "oracle")))
+        or (not covariate and ("formula" in table or feature == "effects"))
+        or (not control and (guardrail in ("sqrt", "match") or stopping == "futility"))
+        or (policy == "contextual" and stopping != "none")
+        or (source == "set" and feature != "none")
+        or (command == "calibrate" and stopping == "none")
+        or (command == "live" and policy in ("oracle", "true sd"))
     )
 
 
-def tables(outcome, policy, feature, stops):
-    scenario = OUTCOMES[outcome][1]
-    if "switch" in feature:
-        feature = {"switch": {"after": 10, **scenario}}
-    return {
-        "arms": ["a", "b", "c"],
-        "control": "a",
-        "participants": 24,
-        "outcome": OUTCOMES[outcome][0],
-        "covariates": {"x": {"type": "number"}},
-        "policies": {"p": policy},
-        "scenarios": {"s": {**scenario, **feature, "covariates": {"x": {"mean": 0, "sd": 1}}}},
-        **({"stopping": STOPPING} if stops else {}),
+def pairs_of(case):
+    return set(itertools.combinations(case.items(), 2))
+
+
+def covering_cases():
+    rng, choices = random.Random(1), {key: list(own) for key, own in CHOICES.items()}
+    factors = itertools.combinations(choices, 2)
+    pairs = [((a, x), (b, y)) for a, b in factors for x in choices[a] for y in choices[b]]
+    left, cases = set(pairs), []
+    for pair in pairs:
+        if pair in left:
+            tries = (
+                {key: rng.choice(own) for key, own in choices.items()} | dict(pair)
+                for _ in range(1000)
+            )
+            suited = list(itertools.islice((one for one in tries if suits(**one)), 10))
+            # A refusal is tried beside plain choices, so that nothing else can be its reason.
+            plain = {key: own[0] for key, own in choices.items()}
+            plain |= {"outcome": NEEDS.get(dict(pair).get("policy"), "rating")}
+            plain |= {"covariate": True, "control": True} | dict(pair)
+            cases.append(max(suited, key=lambda one: len(pairs_of(one) & left), default=plain))
+            left -= pairs_of(cases[-1]) if suited else {pair}
+    return cases
+
+
+def scenario(outcome, source, feature, places):
+    """Arms at these places, from 0 to 2, among three distributions."""
+    if source == "set":
+        return {
+            "count": 1,
+            "mean": 0.3,
+            "differences": [0.2 * k for k in places],
+            **FEATURES[feature],
+        }
+    if source == "pilot":
+        table = {"data": "pilot.csv" if any(places) else "equal.csv"}
+    elif source == "odds":
+        baseline = 0.3 if outcome == "binary" else [0.1, 0.2, 0.3, 0.4]
+        table = {"baseline": baseline, "odds_ratios": [3**k for k in places]}
+    elif outcome == "continuous":
+        table = {"means": places, "sd": 1}
+    elif outcome == "binary":
+        table = {"rates": [0.2 + 0.3 * k for k in places]}
+    else:
+        table = {"counts": [[[4, 3, 2, 1], [0, 1, 1, 0], [1, 2, 3, 4]][k] for k in places]}
+    return table | FEATURES[feature]
+
+
+def design_of(outcome, policy, guardrail, source, feature, stopping, covariate, control, **_):
+    scenarios = {
+        name: scenario(outcome, source, feature, places)
+        for name, places in (("apart", [1, 0, 2]), ("equal", [0, 0, 0]))
     }
+    if feature == "switch":
+        own = "pilot" if source == "pilot" else "stated"
+        if source == "pilot" and covariate:  # rows with covariates cannot come from two files
+            scenarios["apart"]["covariates"] = FEATURES["effects"]["covariates"]
+        scenarios["apart"]["switch"] = {"after": 20, **scenario(outcome, own, "none", [0, 0, 0])}
+    if feature == "effects":
+        scenarios["equal"]["effects"] = {"x": 1}
+    table = {"type": "thompson", **POLICIES[policy], **GUARDRAILS[guardrail]}
+    return armwise.Design(
+        arms=["a", "b", "c"],
+        participants=24,
+        control="a" if control else None,
+        outcome=OUTCOMES[outcome],
+        covariates={"x": {"type": "number"}} if covariate else {},
+        policies={"p": table | ({"batch_size": 12} if "formula" in table else {})},
+        stopping=STOPPING[stopping],
+        **{"scenario_sets" if source == "set" else "scenarios": scenarios},
+    )
 
 
-@pytest.mark.parametrize("base", POLICIES, ids=lambda policy: "-".join(map(str, policy.values())))
-@pytest.mark.parametrize("outcome", OUTCOMES)
-def test_a_pairing_works_or_is_refused_when_the_design_is_read(outcome, base, tmp_path):
-    for (place, guardrail), feature, stops in itertools.product(
-        enumerate(GUARDRAILS), FEATURES, (False, True)
-    ):
-        policy = base | guardrail
-        if refused(outcome, policy):
-            with pytest.raises(armwise.DesignError, match=r"policies\.p\.\w+: "):
-                armwise.Design(**tables(outcome, policy, feature, stops))
-        elif base["type"] != "uniform" or "discount" not in policy:
-            design = armwise.Design(**tables(outcome, policy, feature, stops))
-            study = armwise.simulate(design, runs=2, seed=1, threads=1, analyse=stops)
-            json.dumps(study.to_dict(), allow_nan=False)
-            assert (study.runs.filter(like="n_").sum(axis=1) == study.runs.participants).all()
-            if feature is FEATURES[0] and stops == place % 2 and "formula" not in policy:
-                run_live(design, tmp_path / f"{place}.db")
+def write_pilots():
+    outcomes = {"a": [0, 0, 1, 1], "b": [0, 0, 0, 1], "c": [0, 1, 1, 1]}
+    for file, like in (("pilot.csv", "abc"), ("equal.csv", "aaa")):
+        rows = [
+            (arm, code, x)
+            for arm, same in zip("abc", like, strict=True)
+            for code in outcomes[same]
+            for x in (-1, 1)
+        ]
+        pd.DataFrame(rows, columns=["arm", "outcome", "x"]).to_csv(file, index=False)
 
 
-def run_live(design, db):
+def run(case):
+    """The results of the case's command, in the working folder."""
+    design, command = design_of(**case), case["command"]
+    if command == "live":
+        return run_live(design)
+    if command == "calibrate":
+        return [armwise.calibrate(design, 0.2, 32, 1, 1, hold_inferiority=True)]
+    if command == "tune":
+        return [armwise.tune(design, {"burn_in": [12]}, 100, 1, 1)]
+    study = armwise.simulate(design, 2, 1, 1, analyse=command != "simulate")
+    assert (study.runs.filter(like="n_").sum(axis=1) == study.runs.participants).all()
+    return [study]
+
+
+def run_live(design):
     rng, codes = np.random.default_rng(0), design.outcome.codes
-    with armwise.Experiment(design, db) as experiment:
+    with armwise.Experiment(design, "study.db") as experiment:
         for person in range(8 if design.stopping else 24):
-            experiment.assign(f"p{person}", x=person % 3)
-            experiment.record(f"p{person}", int(rng.choice(codes)) if codes else rng.normal())
-        log = experiment.export()
-    assert armwise.audit(db).to_dict()["passed"]
-    allocation = [arm["allocation"] for arm in armwise.allocate(design, log).to_dict()["arms"]]
-    assert sum(allocation) == pytest.approx(1)
-    json.dumps(armwise.analyse(design, log).to_dict(), allow_nan=False)
+            experiment.assign(person, dict.fromkeys(design.covariates, person % 3))
+            experiment.record(person, int(rng.choice(codes)) if codes else rng.normal())
+        log, status = experiment.export(), experiment.status()
+    assert armwise.audit("study.db").passed
+    wave = armwise.allocate(design, log, seed=1, allow_unconverged=True)
+    shares = [arm["allocation"] for arm in wave.to_dict()["arms"]]
+    assert status.state == "ended" or sum(shares) == pytest.approx(1)
+    return [status, wave, armwise.analyse(design, log)]
+
+
+@pytest.mark.parametrize("case", covering_cases(), ids=lambda c: "-".join(map(str, c.values())))
+def test_a_pairing_works_or_is_refused_when_the_design_is_read(case, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_pilots()
+    if not suits(**case):
+        with pytest.raises(armwise.DesignError):
+            run(case)
+        return
+    for result in run(case):
+        json.dumps(result.to_dict(), allow_nan=False)
+        assert " nan" not in repr(result)
+
+
+def test_every_setting_of_a_policy_is_among_the_choices():
+    used = {key for table in (*POLICIES.values(), *GUARDRAILS.values()) for key in table}
+    assert used == set(PolicySettings.model_fields)

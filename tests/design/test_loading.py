@@ -2,6 +2,7 @@ import copy
 import json
 import pickle
 import tomllib
+from functools import reduce
 from pathlib import Path
 
 import numpy as np
@@ -95,11 +96,12 @@ def test_a_bad_design_names_the_file_the_key_and_the_mend(key, value, words, tmp
         b"x = " + b"[" * 10**5,
         b"#" * 6_000_000,
         b"self = 1",
+        b"arms = [0x" + b"f" * 5000 + b"]",
         b"a" + b'.a . "b"' * 10**5 + b" = 1",
         b"",
         None,
     ],
-    ids=["syntax", "encoding", "nesting", "size", "python", "dots", "empty", "absent"],
+    ids=["syntax", "encoding", "nesting", "size", "python", "digits", "dots", "empty", "absent"],
 )
 def test_an_unreadable_file_gets_a_plain_error(content, tmp_path):
     file = tmp_path / "bad.toml"
@@ -162,29 +164,65 @@ def test_the_template_has_a_burn_in_and_a_floor():
     assert first.min_probability > 0
 
 
-KEYS = [
-    *["name", "arms", "control", "outcome", "policies", "scenarios", "covariates.x", "data.arm"],
-    *(f"outcome.{key}" for key in ["type", "scale", "scores", "labels", "higher_is_better"]),
-    *(f"policies.p.{key}" for key in armwise.Design(**GOOD).policies["p"].model_dump()),
-    *(f"scenarios.s.{key}" for key in armwise.Design(**GOOD).scenarios["s"].model_dump()),
-    *(f"stopping.{key}" for key in ["looks", "superiority", "inferiority", "equivalence"]),
-]
+TRIAL = GOOD | {
+    "control": "a",
+    "outcome": {"type": "binary"},
+    "policies": {"p": {"type": "null_aware", "min_probability": 0.1}},
+    "scenarios": {"s": {"rates": [0.2, 0.6], "delay": {"mean": 2, "sd": 1, "accrual_rate": 1}}},
+    "scenario_sets": {"drawn": {"count": 1, "mean": 0.5}},
+    "stopping": {
+        "looks": {"first": 4, "every": 4},
+        "futility": {"margin": 0.1, "probability": 0.9},
+    },
+}
+MEASURED = GOOD | {
+    "outcome": {"type": "continuous"},
+    "covariates": {"x": {"type": "number"}},
+    "scenarios": {
+        "s": {
+            "means": [0, 1],
+            "sd": 1,
+            "switch": {"after": 5, "means": [1, 0], "sd": 2},
+            "covariates": {"x": {"mean": 0, "sd": 1}},
+            "effects": {"x": 1},
+        }
+    },
+    "stopping": {"looks": [6], "equivalence": {"margin": 0.1, "probability": 0.9}},
+}
+
+
+def keys_of(tables):
+    """Every dotted key that these tables could have."""
+
+    def walk(table):
+        for key, value in table.items():
+            yield key
+            yield from (f"{key}.{one}" for one in walk(value if isinstance(value, dict) else {}))
+
+    return [*walk(armwise.Design(**tables).model_dump()), "data.arm"]
+
+
 WORDS = ["", "a", "true", "sqrt", "n/2N", "normal", "beta", "kl_ucb", "binary", "mean", "sd", "\0"]
-VALUES = st.recursive(
-    st.sampled_from([0, 1, 2, -1, 0.1, 0.5, 1e-300, 1e15, 1e300, 10**30, NAN, True, *WORDS]),
+NUMBERS = st.sampled_from([0, 1, 2, -1, 0.1, 0.5, 1e-300, 1e-15, 10**9, 1e15, -1e15, 1e300, 10**30])
+ANYTHING = st.recursive(
+    NUMBERS | st.sampled_from([NAN, True, *WORDS]),
     lambda inner: (
         st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(WORDS), inner, max_size=2)
     ),
     max_leaves=7,
 )
+# Plain numbers get past the schema far more often, and so reach the simulator.
+VALUES = st.one_of(NUMBERS, st.lists(NUMBERS, min_size=2, max_size=3), ANYTHING)
 
 
-@settings(max_examples=1500)
-@given(st.lists(st.tuples(st.sampled_from(KEYS), VALUES), min_size=1, max_size=2))
-def test_any_design_is_simulated_or_plainly_refused(edits):
-    tables = GOOD
-    for key, value in edits:
-        tables = changed(key, value, tables)
+def edited(tables):
+    edits = st.lists(st.tuples(st.sampled_from(keys_of(tables)), VALUES), min_size=1, max_size=2)
+    return edits.map(lambda some: reduce(lambda so_far, one: changed(*one, so_far), some, tables))
+
+
+@settings(max_examples=900)
+@given(st.one_of(*map(edited, (GOOD, TRIAL, MEASURED))))
+def test_any_design_is_simulated_or_plainly_refused(tables):
     try:
         study = armwise.simulate(armwise.Design(**tables), runs=3, seed=1, threads=1)
     except armwise.ArmwiseError:

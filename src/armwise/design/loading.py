@@ -10,7 +10,7 @@ from armwise.design.design import Design
 from armwise.design.messages import syntax_problem
 from armwise.errors import DesignError, within
 
-MAX_DESIGN_BYTES = 5_000_000
+MAX_DESIGN_BYTES = 2_000_000
 # The parser's time and memory grow with the square of a dotted key's parts.
 _LONG_KEY = re.compile(r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){32}""")
 
@@ -34,8 +34,12 @@ def load_design(path: str | os.PathLike[str]) -> Design:
             raise DesignError("", f"a key has over 32 dotted parts, which no design needs.{order}")
         try:
             tables = tomllib.loads(text)
-        except (ValueError, RecursionError) as error:
+        except tomllib.TOMLDecodeError as error:
             raise DesignError("", syntax_problem(str(error), text) + order) from None
+        except (ValueError, RecursionError):
+            raise DesignError(
+                "", "a number is far too long, or brackets nest too deeply."
+            ) from None
         design = Design(**tables)
     design._file = file.absolute()
     return design

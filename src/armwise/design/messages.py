@@ -52,6 +52,13 @@ def syntax_problem(error: str, text: str) -> str:
     return f"this is not valid TOML: {error}.\n    {line}\n{mend}"
 
 
+def _shown(value: object) -> str:
+    try:
+        return reprlib.repr(value)
+    except ValueError:  # Python will not write out a whole number of thousands of digits
+        return "far too long"
+
+
 def misplaced(table: str, key: str) -> DesignError:
     return DesignError(f"{table}.{key}", "move this line to the top, above every [table].")
 
@@ -59,7 +66,7 @@ def misplaced(table: str, key: str) -> DesignError:
 def design_error(error: ValidationError) -> DesignError:
     """The first fault, with its dotted key and its mend."""
     # A key that is missing from one table is often an unknown key in another, which says more.
-    fault = min(error.errors(), key=lambda one: one["type"] == "missing")
+    fault = min(error.errors(include_url=False), key=lambda one: one["type"] == "missing")
     kind, context, value = fault["type"], fault.get("ctx", {}), fault["input"]
     key = ".".join(part for part in fault["loc"] if isinstance(part, str))
     places = [part + 1 for part in fault["loc"] if isinstance(part, int)]
@@ -67,7 +74,7 @@ def design_error(error: ValidationError) -> DesignError:
     subject = (
         ", ".join(f"{word} {place}" for word, place in zip(words, places, strict=False)) or "it"
     )
-    found = f"{subject} is {reprlib.repr(value)}"
+    found = f"{subject} is {_shown(value)}"
     cause = context.get("error")
     if isinstance(cause, UnknownKeyError) and cause.key in TOP_LEVEL:
         return misplaced(key, cause.key)
@@ -77,7 +84,10 @@ def design_error(error: ValidationError) -> DesignError:
         return DesignError(key, "it is missing. Add it.")
     if kind == "literal_error":
         known = context["expected"].split("'")[1::2]
-        return DesignError(key, f"{found}, which is not known. {suggest(str(value), known)}")
+        return DesignError(
+            key,
+            f"{found}, which is not known. {suggest(value if isinstance(value, str) else '', known)}",
+        )
     if kind == "too_short":
         return DesignError(key, f"it has {len(value)}. Give at least {context['min_length']}.")
     if kind == "too_long":

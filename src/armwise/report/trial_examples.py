@@ -1,7 +1,5 @@
 """A few simulated trials told one by one, chosen to end in different ways."""
 
-from collections.abc import Iterator
-from itertools import islice, zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -41,12 +39,11 @@ class Example(NamedTuple):
 
 def example_parts(study: Simulation) -> list[Part]:
     firsts = [results[0] for results in by_scenario(study).values()][:3]
-    in_turn: Iterator[tuple[Performance, int]] = (
-        one for row in zip_longest(*map(_endings, firsts)) for one in row if one
+    endings = sorted(
+        ((turn, result, run) for result in firsts for turn, run in enumerate(_endings(result))),
+        key=lambda ending: ending[0],
     )
-    examples = [
-        _repeated(result, run, study.seed) for result, run in islice(in_turn, _MOST_EXAMPLES)
-    ]
+    examples = [_repeated(result, run, study.seed) for _, result, run in endings[:_MOST_EXAMPLES]]
     parts: list[Part] = [
         f'These trials use policy "{examples[0].result.policy}". Each is the first run in its '
         "scenario to end in its way, so they show what can happen and not how often.",
@@ -61,11 +58,11 @@ def example_parts(study: Simulation) -> list[Part]:
     return parts
 
 
-def _endings(result: Performance) -> list[tuple[Performance, int]]:
+def _endings(result: Performance) -> list[int]:
     """The first run with each stop, the commonest stop first."""
     stops = result.summary.columns["stop"]
     _, firsts, counts = np.unique(stops, return_index=True, return_counts=True)
-    return [(result, int(run)) for run in firsts[np.argsort(-counts, kind="stable")]]
+    return [int(run) for run in firsts[np.argsort(-counts, kind="stable")]]
 
 
 def _repeated(result: Performance, run: int, seed: int) -> Example:
