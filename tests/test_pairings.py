@@ -20,7 +20,7 @@ OUTCOMES = {
     "scored": {
         "type": "rating",
         "scale": [-1, 2],
-        "scores": [0, 0, 1, 5],
+        "scores": [0, 1, 5, 5],
         "higher_is_better": False,
     },
     "binary": {"type": "binary", "higher_is_better": False},

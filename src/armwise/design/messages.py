@@ -84,10 +84,8 @@ def design_error(error: ValidationError) -> DesignError:
         return DesignError(key, "it is missing. Add it.")
     if kind == "literal_error":
         known = context["expected"].split("'")[1::2]
-        return DesignError(
-            key,
-            f"{found}, which is not known. {suggest(value if isinstance(value, str) else '', known)}",
-        )
+        mend = suggest(value if isinstance(value, str) else "", known)
+        return DesignError(key, f"{found}, which is not known. {mend}")
     if kind == "too_short":
         return DesignError(key, f"it has {len(value)}. Give at least {context['min_length']}.")
     if kind == "too_long":
