@@ -77,3 +77,15 @@ def test_a_full_study_can_be_extended_but_not_a_closed_one(file):
         experiment.close_study()
     with pytest.raises(ArmwiseError, match="has ended"):
         Experiment(design(participants=9), file, amend="yet more")
+
+
+def test_an_amended_schedule_keeps_the_looks_already_taken(file):
+    def with_looks(*looks):
+        return design({"type": "uniform"}, stopping={"looks": list(looks), "superiority": 1 - 1e-9})
+
+    with Experiment(with_looks(2, 4, 50), file) as experiment:
+        enrol(experiment, 5)
+    with pytest.raises(ArmwiseError, match="taken at 2, 4 outcomes"):
+        Experiment(with_looks(20, 30), file, amend="these two would be skipped")
+    with Experiment(with_looks(2, 4, 20, 30), file, amend="sooner") as experiment:
+        assert "next comes at 20" in experiment.status().stopping[0]

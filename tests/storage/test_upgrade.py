@@ -28,7 +28,7 @@ def test_the_migrations_make_the_tables_that_the_code_expects(db):
     engine.dispose()
 
 
-@pytest.mark.parametrize("name", ["0.1.0-ratings", "0.1.0-regression"])
+@pytest.mark.parametrize("name", ["0.1.0-ratings", "0.1.0-regression", "0.1.0-policies"])
 def test_a_frozen_study_still_verifies_exports_and_carries_on(name, file, command):
     shutil.copy(FROZEN / f"{name}.sqlite", file)
     assert audit(file).passed

@@ -13,11 +13,12 @@ from armwise.live.answers import Assignment, Imported, Receipt
 from armwise.live.importing import import_outcomes
 from armwise.live.journal import Journal
 from armwise.live.log import read_log, trail
+from armwise.live.monitoring import status_of
 from armwise.live.opening import open_journal
 from armwise.live.refitting import Refitter
 from armwise.live.refusals import BadValueError, ConflictError
 from armwise.live.rules import following
-from armwise.live.status import Status, status_of
+from armwise.live.status import Status
 from armwise.records.cells import shown
 from armwise.storage.databases import Location
 from armwise.storage.events import Event, compact_json

@@ -38,8 +38,7 @@ def could_be_allocated(logged: Floats, allocator: Allocator, evidence: Evidence)
 
 
 def nudged_rules(rules: StoppingRules) -> Iterator[StoppingRules]:
-    """The rules with each threshold a little higher or lower. With few outcomes, a probability
-    can be exactly a threshold such as 0.95, and then rounding decides."""
+    """The rules with each threshold a little higher or lower."""
     levels = rules.thresholds[:, _LEVELS]
     in_use = (levels > 0) & (levels < 1)
     for steps in product((-LEEWAY, LEEWAY), repeat=len(_LEVELS)):

@@ -26,6 +26,11 @@ def open_journal(design: Design, db: Location, policy: str | None, amend: str | 
     return journal
 
 
+def _looks_taken(journal: Journal) -> list[int]:
+    rules, standing = journal.rules.stopping, journal.progress.standing
+    return rules.looks[: standing.looks] if rules and not standing.stop else []
+
+
 def _amend(
     journal: Journal, design: Design, terms: dict[str, Any], changes: list[str], reason: str | None
 ) -> None:
@@ -42,6 +47,16 @@ def _amend(
         journal.progress.closed or journal.progress.standing.stop
     ):
         mend = "The study has ended, so it cannot take more participants. Use a new database."
+    elif (
+        (taken := _looks_taken(journal))
+        and (rules := design.stopping_rules())
+        and (rules.looks[: len(taken)] != taken)
+    ):
+        # Looks and their thresholds are counted from the first, so others would be skipped.
+        mend = (
+            f"Looks have been taken at {', '.join(map(str, taken))} outcomes. "
+            "Keep those at the start of `looks`."
+        )
     elif reason is None:
         mend = (
             'Undo the change, or record it as an amendment with --amend "the reason" '

@@ -1,16 +1,8 @@
 """How a running study is doing, for its admin."""
 
-import math
 from dataclasses import asdict, dataclass
 from typing import Any
 
-import numpy as np
-
-from armwise.analysis.estimators.sequences import arm_sequences
-from armwise.live.progress import Progress
-from armwise.live.rules import Rules
-from armwise.models.protocol import ConjugateModel
-from armwise.models.tally import MEAN, WEIGHT, moments
 from armwise.results import Result, Table
 
 
@@ -87,111 +79,6 @@ class Status(Result):
 
     def notices(self) -> list[str]:
         return self.fit_problems
-
-
-def status_of(rules: Rules, progress: Progress) -> Status:
-    design, standing, ending = rules.design, progress.standing, rules.ending(progress)
-    tally = progress.tally.array(progress.assigned)
-    seen = moments(design.outcome, tally)
-    sequences = arm_sequences(design.outcome, tally)
-    model, posterior = _posterior(rules, progress)
-    allocation = [math.nan] * len(design.arms)
-    if not ending and not rules.allocator.settings.contextual:
-        allocation = rules.probabilities(progress, [])
-    arms = []
-    for at, arm in enumerate(design.arms):
-        observed = round(seen[at, WEIGHT])
-        mean, low, high, best = map(_plain, posterior[at])
-        arms.append(
-            ArmStatus(
-                arm,
-                standing.active[at],
-                progress.by_arm[at],
-                observed,
-                [round(count) for count in tally[at, : design.outcome.categories]],
-                float(seen[at, MEAN]) if observed else None,
-                [_plain(end) for end in sequences[at]],
-                mean,
-                [low, high],
-                best,
-                _plain(allocation[at]),
-            )
-        )
-    return Status(
-        design.name,
-        "ended" if ending else "paused" if progress.paused else "enrolling",
-        ending,
-        design.participants,
-        progress.assigned,
-        progress.received,
-        progress.pending,
-        progress.withdrawn,
-        rules.allocator.describe(),
-        model,
-        arms,
-        standing.stop,
-        None if standing.selected is None else design.arms[standing.selected],
-        _stopping(rules, progress),
-        _fit(progress) if rules.fitted_model else None,
-        progress.fit_problems,
-    )
-
-
-def _posterior(rules: Rules, progress: Progress) -> tuple[str, Any]:
-    """The model in words, and `[arm, (mean, low, high, P(best))]`."""
-    active = np.array(progress.standing.active)
-    if rules.fitted_model and (fit := rules.fit(progress.fit)):
-        from armwise.montecarlo.winners import winner_weights
-
-        draws = fit.summaries().reshape(-1, len(active))
-        best = np.zeros(len(active))
-        best[active] = winner_weights(rules.study.outcome.sign * draws[:, active]).mean(axis=0)
-        columns = [draws.mean(axis=0), *np.quantile(draws, [0.025, 0.975], axis=0), best]
-        return rules.fitted_model.describe(), np.column_stack(columns)
-    model, tally = rules.allocator.policy.model, progress.discounted or progress.tally
-    if not isinstance(model, ConjugateModel):
-        model, tally = rules.design.default_model(), progress.tally
-    cells = tally.array(progress.assigned)
-    summaries = model.summaries(cells)
-    columns = [summaries.mean, summaries.interval, model.probability_best(cells, active)]
-    return model.describe(), np.column_stack(columns)
-
-
-def _stopping(rules: Rules, progress: Progress) -> list[str]:
-    if rules.stopping is None:
-        return []
-    standing, arms = progress.standing, rules.design.arms
-    if standing.stop:
-        how = (
-            "No rule stopped the study"
-            if standing.stop == "max"
-            else f"Stopped for {standing.stop}"
-        )
-        state = f"{how} at look {standing.looks}."
-        if standing.selected is not None:
-            state += f' The arm most probably best was "{arms[standing.selected]}".'
-    elif (due := rules.stopping.next_look(standing)) is not None:
-        state = f"Looks taken: {standing.looks}. The next comes at {due:,} outcomes."
-    else:
-        state = (
-            f"Looks taken: {standing.looks}. The last comes when every outcome is in, "
-            "or when you close the study."
-        )
-    if standing.control is not None and standing.control != rules.study.control:
-        state += f' "{arms[standing.control]}" has replaced the control.'
-    return [state, *rules.stopping.describe()]
-
-
-def _fit(progress: Progress) -> str:
-    if progress.fit is None:
-        in_force = "There is no good fit yet, so the policy treats the arms alike."
-    else:
-        in_force = f"The last good fit, to {progress.fit_outcomes:,} outcomes, is in force."
-    return "The latest fit failed its diagnostics. " * bool(progress.fit_problems) + in_force
-
-
-def _plain(number: float) -> float | None:
-    return float(number) if math.isfinite(number) else None
 
 
 def _range(ends: list[float | None]) -> str:

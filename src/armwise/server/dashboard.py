@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from fastapi.responses import HTMLResponse
 
 from armwise.live.experiment import Experiment
-from armwise.live.status import status_of
+from armwise.live.monitoring import status_of
 from armwise.results import as_html
 from armwise.server.history import allocation_history
 from armwise.server.replies import PRIVATE

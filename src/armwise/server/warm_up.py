@@ -8,9 +8,9 @@ import numpy as np
 from armwise.errors import ArmwiseError
 from armwise.kernels.questions import BEATS, BEST, RANGE_BELOW
 from armwise.live.experiment import Experiment
+from armwise.live.monitoring import status_of
 from armwise.live.progress import Progress
 from armwise.live.rules import Rules
-from armwise.live.status import status_of
 from armwise.models.protocol import Fit
 from armwise.models.regression.model import Regression
 from armwise.models.study import Observations, Study
