@@ -110,6 +110,12 @@ def uniform(stream: Singles) -> Lanes:
 
 
 @inlined
+def whole_uniform(stream: Singles) -> Lanes:
+    """Whole numbers below 2^31."""
+    return _bits(stream) >> 1
+
+
+@inlined
 def fine_uniform(stream: Singles) -> Lanes:
     """float64 in (0, 1), in steps of 2^-32."""
     return _as_fine_uniform(_bits(stream))

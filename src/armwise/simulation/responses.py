@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from armwise.kernels.arrays import Floats, Singles
 from armwise.kernels.jit import inlined, step
-from armwise.kernels.lanes import WIDTH, Lanes, double, load, store, where
-from armwise.kernels.random import fine_uniform, normal
+from armwise.kernels.lanes import WIDTH, Lanes, double, load, single, store, where
+from armwise.kernels.random import fine_uniform, normal, whole_uniform
 from armwise.kernels.signatures import (
     CUBE,
     MATRIX,
@@ -27,7 +27,7 @@ RESPONSE_SIGNATURE = NOTHING(WHOLE, CUBE, MATRIX, CUBE, SINGLE_ROWS, MATRIX)
 
 # Rows of `terms`, and the entries of its first.
 SETTINGS, SCORES = range(2)
-SIGN, DRIFT_PER_PARTICIPANT, SWITCH_AFTER, CATEGORIES = range(4)
+SIGN, DRIFT_PER_PARTICIPANT, SWITCH_AFTER, CATEGORIES, UNIT_STEPS = range(5)
 
 
 class Responses(NamedTuple):
@@ -74,24 +74,21 @@ def _expect_category(
 def _draw_category(
     n: int, distributions: Floats, terms: Floats, shifts: Floats, stream: Singles, ledger: Floats
 ) -> None:
+    below, categories = distributions[_phase(n, terms)], int(terms[SETTINGS, CATEGORIES])
+    shifted = terms[SETTINGS, DRIFT_PER_PARTICIPANT] != 0 or len(shifts) > 0
+    # With few thresholds, testing them all in every lane at once beats a search in each.
+    few = len(below) * categories <= 128
+    if few and not shifted:  # whole numbers take half the registers
+        _score(_passed(whole_uniform(stream), 2.0**31, below, categories, ledger), terms, ledger)
+        return
     level = fine_uniform(stream)
-    if terms[SETTINGS, DRIFT_PER_PARTICIPANT] or len(shifts):
+    if shifted:
         # Moving the draw's own log odds moves those of every threshold the other way.
         raised = level * exp(_assigned_shift(n, terms, shifts, ledger))
         level = raised / (1 - level + raised)
         level = where(level < 1, level, 1 - 2.0**-53)
-    below, categories = distributions[_phase(n, terms)], int(terms[SETTINGS, CATEGORIES])
-    if len(below) * categories <= 64:
-        # With few thresholds, testing them all in every lane at once beats a search in each.
-        category, score = double(0), double(terms[SCORES, 0])
-        for boundary in range(categories - 1):
-            threshold = double(below[0, boundary])
-            for arm in range(1, len(below)):
-                threshold = where(load(ledger, ARM) == arm, below[arm, boundary], threshold)
-            category += double(level >= threshold)
-            score = where(level >= threshold, terms[SCORES, boundary + 1], score)
-        store(ledger, OUTCOME, category)
-        store(ledger, SCORE, score)
+    if few:
+        _score(_passed(level, 1.0, below, categories, ledger), terms, ledger)
         return
     store(ledger, SCORE, level)
     for lane in range(WIDTH):
@@ -100,6 +97,28 @@ def _draw_category(
             found += stride * (ledger[SCORE, lane] >= below[arm, found + stride - 1])
             stride >>= 1
         ledger[OUTCOME, lane], ledger[SCORE, lane] = found, terms[SCORES, found]
+
+
+@inlined
+def _passed(level: Lanes, scale: float, below: Floats, categories: int, ledger: Floats) -> Lanes:
+    """How many of the assigned arm's thresholds a level from 0 to `scale` reaches."""
+    assigned, passed = single(load(ledger, ARM)), single(0)
+    for arm in range(len(below)):
+        count = single(0)
+        for boundary in range(categories - 1):
+            count += single(level >= below[arm, boundary] * scale)
+        passed = where(assigned == arm, count, passed)
+    return passed
+
+
+@inlined
+def _score(category: Lanes, terms: Floats, ledger: Floats) -> None:
+    position = double(category)
+    score = terms[SCORES, 0] + position
+    for higher in range(0 if terms[SETTINGS, UNIT_STEPS] else int(terms[SETTINGS, CATEGORIES])):
+        score = where(position == higher, terms[SCORES, higher], score)
+    store(ledger, OUTCOME, position)
+    store(ledger, SCORE, score)
 
 
 @step

@@ -137,9 +137,9 @@ def build_world(design: Design, name: str) -> World:
     rows = table_of(*(row for _, distributions, _ in phases for row in distributions))
     outcome, last = study.outcome, max(study.participants - 1, 1)
     switch = scenario.switch.after if scenario.switch else np.inf
-    terms = table_of(
-        [outcome.sign, scenario.drift / last, switch, outcome.categories], outcome.worth
-    )
+    unit_steps = float((np.diff(outcome.worth) == 1).all())
+    settings = [outcome.sign, scenario.drift / last, switch, outcome.categories, unit_steps]
+    terms = table_of(settings, outcome.worth)
     distributions = rows.reshape(len(phases), len(study.arms), -1)
     return World(
         study, kind, distributions, terms, _schedule(study, scenario), sd, people, tuple(notices)
