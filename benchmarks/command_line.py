@@ -10,8 +10,12 @@ EXAMPLES = Path(__file__).parents[1] / "examples"
 IMPORTS = "× `import numba, pandas`"
 
 
+def import_seconds():
+    return seconds(lambda: python("-c", "import numba, pandas"), 7)
+
+
 def measure():
-    imports = seconds(lambda: python("-c", "import numba, pandas"), 7)
+    imports = import_seconds()
     mturk, trial, pilot = (EXAMPLES / name for name in ("mturk.toml", "trial.toml", "mturk.csv"))
     with tempfile.TemporaryDirectory() as folder:
         python("-m", "armwise", "init", folder)
