@@ -1,5 +1,6 @@
 """The compiler's short cuts against Python itself."""
 
+import itertools
 import sys
 
 import numpy as np
@@ -25,6 +26,22 @@ def test_elements_and_arithmetic_are_as_in_python(order):
         assert compiled(*ours, *indices) == shuffle(cube, wholes, *indices)
         assert (ours[0] == cube).all()
         assert (ours[1] == wholes).all()
+
+
+def walk(start, stop, step):
+    total = 0
+    for outer in range(start, stop, step):
+        for place, inner in enumerate(range(outer)):
+            total += place * inner
+        for inner in range(outer, start):
+            total = (3 * total + inner) % 1_000_003
+    return total
+
+
+def test_ranges_are_as_in_python():
+    compiled = njit(pipeline_class=Kernel)(walk)
+    for bounds in itertools.product(range(-4, 6), range(-4, 6), (-3, -1, 1, 2)):
+        assert compiled(*bounds) == walk(*bounds)
 
 
 def test_arrays_are_freed():

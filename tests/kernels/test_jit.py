@@ -23,3 +23,7 @@ def test_the_cache_serves_a_second_run_and_notices_an_edit_in_an_imported_file(t
         return subprocess.check_output([sys.executable, "-Bc", program], env=environment).split()
 
     assert [run(1), run(1), run(2)] == [[b"1", b"0"], [b"1", b"1"], [b"2", b"0"]]
+
+    for file in package.glob("__pycache__/outer.*.nbc"):  # as a power cut might leave it
+        file.write_bytes(file.read_bytes()[:200])
+    assert [run(2), run(2)] == [[b"2", b"0"], [b"2", b"1"]]

@@ -4,9 +4,13 @@ from collections.abc import Callable
 
 import numpy as np
 
+from armwise.kernels.addresses import AddressOf
 from armwise.kernels.arrays import Flags, Floats, Integers
+from armwise.kernels.deferred import deferred
 from armwise.kernels.jit import allocating_step, routine
 from armwise.kernels.questions import BEATS, BEST, RANGE_BELOW
+from armwise.kernels.signatures import FLAG, MATRIX, NOTHING, NUMBER, VECTOR
+from armwise.models.compiled import COMPARE_SIGNATURE
 
 Compare = Callable[..., float]
 
@@ -29,6 +33,7 @@ def new_verdict(active: Flags, control: int | None) -> Floats:
     return np.concatenate([header, np.where(active, ACTIVE, INFERIOR), np.full(len(active), -1.0)])
 
 
+@deferred(NOTHING(AddressOf(COMPARE_SIGNATURE), MATRIX, MATRIX, VECTOR, FLAG, NUMBER, VECTOR))
 @allocating_step
 def take_look(
     compare: Compare,

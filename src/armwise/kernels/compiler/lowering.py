@@ -1,9 +1,9 @@
-"""Fewer instructions, sooner, for the commonest statements: arithmetic and an array's elements."""
+"""Fewer instructions, sooner, for the commonest statements: arithmetic, elements and ranges."""
 
 import operator
 from typing import Any
 
-from numba.core import ir, lowering, types
+from numba.core import cgutils, ir, lowering, types
 
 _ARITHMETIC: dict[Any, Any] = {}
 
@@ -29,7 +29,31 @@ class Lower(lowering.Lower):  # type: ignore[misc]
             if element := self._element(expression.value, index):
                 given = self.typeof(expression.value.name).dtype
                 return self.context.cast(self.builder, self.builder.load(element), given, result)
+        elif expression.op in ("pair_first", "pair_second"):
+            if isinstance(result, types.Integer | types.Boolean):
+                pair = self.loadvar(expression.value.name)
+                return self.builder.extract_value(pair, int(expression.op == "pair_second"))
+        elif expression.op in ("getiter", "iternext"):
+            given = self.typeof(expression.value.name)
+            if (expression.op, given) == ("getiter", types.range_state64_type):
+                return self._start_range(self.loadvar(expression.value.name))
+            if (expression.op, given) == ("iternext", types.range_iter64_type):
+                return self._next_in_range(self.loadvar(expression.value.name))
         return super().lower_expr(result, expression)
+
+    def _start_range(self, bounds: Any) -> Any:
+        """Numba's iterator (place, stop, step, count), but it never needs the count."""
+        start, stop, step = cgutils.unpack_tuple(self.builder, bounds, 3)
+        place = cgutils.alloca_once_value(self.builder, start)
+        return cgutils.make_anonymous_struct(self.builder, [place, stop, step, place])
+
+    def _next_in_range(self, iterator: Any) -> Any:
+        builder = self.builder
+        place, stop, step = cgutils.unpack_tuple(builder, iterator, 3)
+        value, rises = builder.load(place), builder.icmp_signed(">", step, step.type(0))
+        builder.store(builder.add(value, step, flags=["nsw"]), place)
+        valid = builder.select(rises, *(builder.icmp_signed(sign, value, stop) for sign in "<>"))
+        return cgutils.make_anonymous_struct(builder, [value, valid])
 
     def lower_binop(self, result: Any, expression: Any, function: Any) -> Any:
         if function in (operator.pow, operator.ipow):  # a constant power has a form of its own
