@@ -7,6 +7,7 @@ R package medicaldata. Without it, made-up trials of the same size and shape sta
 import os
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +20,7 @@ from benchmarks.timing import Ratio, report, seconds
 from tests.models.regression.cases import OUTCOMES, made_up, model_of
 
 SEEDS = 5
+RATE = "× warm NumPyro's effective draws per second"
 INDO = {
     "arms": ["0_placebo", "1_indomethacin"],
     "outcome": {"type": "binary", "labels": ["0_no", "1_yes"], "higher_is_better": False},
@@ -102,8 +104,12 @@ def compare(model, rows):
     return *ours, *timed(sampler(model, rows))
 
 
-def simulation(runs: int):
-    policy = {"type": "thompson", "model": "logistic", "formula": "risk + sex", "batch_size": 25}
+def allocated(design, data, seed):
+    return armwise.allocate(design, data, seed=seed).fit.summaries()
+
+
+def simulation(runs: int, batch: int = 25, threads: int = 1):
+    policy = {"type": "thompson", "model": "logistic", "formula": "risk + sex", "batch_size": batch}
     scenario = {
         "rates": [0.3, 0.4],
         "covariates": {"risk": {"mean": 2, "sd": 1}},
@@ -120,7 +126,7 @@ def simulation(runs: int):
         policies={"adjusted": policy},
         scenarios={"effect": scenario},
     )
-    return armwise.simulate(design, runs=runs, seed=1, threads=1)
+    return armwise.simulate(design, runs=runs, seed=1, threads=threads)
 
 
 def measure(folder: str | None = None):
@@ -134,6 +140,12 @@ def measure(folder: str | None = None):
     finally:
         if cores:
             os.sched_setaffinity(0, cores)
+    for runs, batch in (1024, 25), (128, 1):
+        one, two = (seconds(partial(simulation, runs, batch, threads), 1) for threads in (1, 2))
+        job = f"{runs:,} studies of 500, with a logistic refit every {batch}, on two threads"
+        yield Ratio(
+            job, one / two, "× as fast as on one", detail=f"{two:.1f} s against {one:.1f} s"
+        )
 
 
 def _against_numpyro(folder):
@@ -141,18 +153,27 @@ def _against_numpyro(folder):
     for trial, tables, name, formula in FITS:
         policy = {"type": "thompson", "model": name, "formula": formula}
         design = armwise.Design(participants=1000, policies={"p": policy}, **tables)
-        data = Path(folder) / f"{trial}.csv" if folder else stand_in(trial)
+        data = pd.read_csv(Path(folder) / f"{trial}.csv") if folder else stand_in(trial)
         model, rows = design.allocator().policy.model, read_records(design, data).rows
         ours, our_time, theirs, their_time = compare(model, rows)
         numpyro_times.append(their_time)
         rates = lowest_ess(ours) / our_time, lowest_ess(theirs) / their_time
+        job = f"{name}, `{formula}`, on {trial if folder else f'a stand-in for {trial}'}"
         yield Ratio(
-            f"{name}, `{formula}`, on {trial if folder else f'a stand-in for {trial}'}",
+            f"{job}: a fit with its diagnostics",
             rates[0] / rates[1],
-            "× warm NumPyro's effective draws per second",
+            RATE,
             at_least=20,
             detail=f"{rates[0]:,.0f} against {rates[1]:,.0f}; means {ours.mean(axis=(0, 1, 2)).round(3)}, "
             f"within {largest_gap(ours, theirs):.1f} Monte Carlo errors of NumPyro",
+        )
+        draws, taken = timed(partial(allocated, design, data))
+        yield Ratio(
+            "the same by `allocate`, which also reads and checks the table",
+            lowest_ess(draws) / taken / rates[1],
+            RATE,
+            at_least=20,
+            detail=f"{1000 * taken:.0f} ms",
         )
     simulation(32)
     taken = cpu_seconds(lambda: simulation(1000))

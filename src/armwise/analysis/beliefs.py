@@ -53,7 +53,8 @@ def simulated_best(
 
 def fitted_beliefs(fit: Fit, sign: float) -> Beliefs:
     means = fit.summaries()
-    estimate, pooled = estimate_best(sign * means), means.reshape(-1, means.shape[-1])
+    estimate = estimate_best(sign * means, compare_chains=False)  # the fit has judged them
+    pooled = means.reshape(-1, means.shape[-1])
     rewards = sign * pooled
     summaries = ArmSummaries(
         pooled.mean(axis=0),

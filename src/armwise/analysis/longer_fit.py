@@ -13,6 +13,7 @@ from armwise.models.study import Observations, Study
 from armwise.montecarlo.estimate import estimate_best
 
 MAX_MCMC_DRAWS = 1_000_000
+_MAX_FIGURES = 30_000_000  # draws × (arms + parameters), all of which are kept
 
 
 def longer_fit(study: Study, run: Callable[[], Fit], draws: int, effective: bool) -> Fit:
@@ -29,10 +30,11 @@ def longer_fit(study: Study, run: Callable[[], Fit], draws: int, effective: bool
             return first
         yields = estimate_best(study.outcome.sign * means).ess.min()
     runs = math.ceil(draws / yields)
-    if runs > 1 and runs * each > MAX_MCMC_DRAWS:
+    most = min(MAX_MCMC_DRAWS, _MAX_FIGURES // (len(study.arms) + len(first.parameters())))
+    if runs > 1 and runs * each > most:
         raise ArmwiseError(
             f"That needs {runs * each:,.0f} draws of this model, and the limit by MCMC is "
-            f"{MAX_MCMC_DRAWS:,}. Ask for fewer draws, or a wider precision."
+            f"{most:,}. Ask for fewer draws, or a wider precision."
         )
     fits = [run() if effective else first, *(run() for _ in range(runs - 1))]
     return fits[0] if runs == 1 else _Runs(study, fits)

@@ -24,15 +24,16 @@ from numba.np.numpy_support import as_dtype
 
 from armwise.kernels.addresses import call_address
 from armwise.kernels.arrays import Floats, Integers, Singles
+from armwise.kernels.signatures import CUBE, MATRIX, SINGLE_CUBE, SINGLE_ROWS, VECTOR, WHOLES
 
 # A field is one of these, an int, a float or another bundle.
-Vector = Annotated[Floats, types.float64[::1]]
-Matrix = Annotated[Floats, types.float64[:, ::1]]
-Cube = Annotated[Floats, types.float64[:, :, ::1]]
-Indices = Annotated[Integers, types.int64[::1]]
-Stream = Annotated[Singles, types.float32[:, ::1]]
-SingleCube = Annotated[Singles, types.float32[:, :, ::1]]
-SingleCubes = Annotated[Singles, types.float32[:, :, :, ::1]]
+Vector = Annotated[Floats, VECTOR]
+Matrix = Annotated[Floats, MATRIX]
+Cube = Annotated[Floats, CUBE]
+Indices = Annotated[Integers, WHOLES]
+SingleRows = Annotated[Singles, SINGLE_ROWS]
+SingleCube = Annotated[Singles, SINGLE_CUBE]
+SingleCubes = Annotated[Singles, SINGLE_CUBE.copy(ndim=4)]
 
 
 class _BundleType(types.Type):  # type: ignore[misc]
@@ -46,9 +47,10 @@ class _BundleType(types.Type):  # type: ignore[misc]
 
 
 class Bundle:
-    """A subclass annotates its fields. Numbers start as 0, and arrays as empty."""
+    """A subclass annotates its fields. Numbers start as 0."""
 
     _numba_type_: ClassVar[Any]
+    _length: ClassVar[int]  # in words
 
     def __init_subclass__(cls) -> None:
         fields, cls._length = {}, 0
@@ -59,8 +61,6 @@ class Bundle:
                 fields[name] = cls._length, kind
                 cls._length += 5 + 2 * kind.ndim if isinstance(kind, types.Array) else 1
         cls._numba_type_ = _BundleType(cls.__name__, fields)
-
-    _length: ClassVar[int]
 
     def __init__(self, **fields: Any) -> None:
         words = (ctypes.c_int64 * self._length)()

@@ -12,7 +12,7 @@ from armwise.kernels.arrays import Floats, Integers
 from armwise.kernels.jit import outlined, step
 from armwise.models.regression.cells import ARM, OUTCOME, Cells
 from armwise.models.regression.means import scoring_of
-from armwise.models.regression.model import Regression
+from armwise.models.regression.model import Family, Regression
 from armwise.models.regression.priors import EFFECTS, logit_prior
 from armwise.models.sampling.posterior import (
     COLUMNS,
@@ -20,6 +20,7 @@ from armwise.models.sampling.posterior import (
     LINEAR,
     MIXTURE,
     PRECISION,
+    PRIOR_ROWS,
     SOFTPLUS,
     add_term,
     new_posterior,
@@ -49,10 +50,10 @@ class Cub(Regression):
         self.scoring = scoring_of(MIXTURE, ends, _log_ways(len(ends)), worth.mean())
         self._constants = _constants(len(worth))
 
-    def new_cells(self, rows: int) -> Cells:
+    def family(self, rows: int) -> Family:
         """A point is the coefficients, then the log odds of each arm's attention."""
         arms, size = self.terms.loadings.shape
-        prior = np.zeros((3, size + arms))
+        prior = np.zeros((PRIOR_ROWS, size + arms))
         sds = self.terms.prior_sds(np.inf, self.prior["covariate"], self.prior["interaction"])
         prior[PRECISION, :size] = sds**-2
         prior[LINEAR, :arms], prior[LINEAR, size:] = self.prior["feeling"], self.prior["attention"]
@@ -60,7 +61,7 @@ class Cub(Regression):
         posterior = new_posterior(MIXTURE, prior, rows)
         posterior.trials = len(self._worth) - 1
         spare = arms, 2, self._constants.shape[1] - 1
-        return self.cells_for(rows, posterior, _build, self._constants, spare)
+        return Family(posterior, _build, self._constants, spare)
 
     def other_starts(self, cells: Cells, rng: np.random.Generator, mode: Floats) -> list[Floats]:
         """Each arm in turn at each peak of its own ratings; then covariates' effects at random."""

@@ -10,14 +10,16 @@ from armwise.kernels.jit import outlined, step
 from armwise.models.compiled import table_of
 from armwise.models.regression.cells import ARM, OUTCOME, Cells
 from armwise.models.regression.means import scoring_of
-from armwise.models.regression.model import Regression
+from armwise.models.regression.model import Family, Regression
 from armwise.models.regression.priors import EFFECTS, given_prior
 from armwise.models.sampling.posterior import (
     COLUMNS,
     CONSTANT,
     GAUSSIAN,
     LINEAR,
+    MEAN,
     PRECISION,
+    PRIOR_ROWS,
     add_term,
     new_posterior,
 )
@@ -55,7 +57,7 @@ class NormalRegression(Regression):
         scaled = [f"{', '.join(rest)} scaled to the outcomes so far"] if rest else []
         return "; ".join(([super().describe_prior()] if self.prior else []) + scaled)
 
-    def new_cells(self, rows: int) -> Cells:
+    def family(self, rows: int) -> Family:
         """A point is the coefficients, then each arm's log sd, for scores in standard units."""
         (arms, size), prior = self.terms.loadings.shape, self.prior
         first_scale = prior.get("noise", prior.get("sd", 1.0))
@@ -64,8 +66,8 @@ class NormalRegression(Regression):
             self.terms.prior_sds(*(prior.get(name, np.nan) for name in _DEFAULT_SDS)),
             self.terms.prior_sds(*_DEFAULT_SDS.values()),
         )
-        posterior = new_posterior(GAUSSIAN, np.zeros((3, size + arms)), arms * (size + 2))
-        return self.cells_for(rows, posterior, _build, constants, (arms + 2, size + 1, size + 1))
+        posterior = new_posterior(GAUSSIAN, np.zeros((PRIOR_ROWS, size + arms)), arms * (size + 2))
+        return Family(posterior, _build, constants, (arms + 2, size + 1, size + 1))
 
     def population(self, features: Floats) -> tuple[Floats, Floats]:
         return features.mean(axis=0, keepdims=True), np.ones(1)  # the means are linear in them
@@ -94,7 +96,7 @@ def _build(cells: Cells) -> None:
         given = constants[_GIVEN_SDS, c]
         sd = constants[_STANDARD_SDS, c] if math.isnan(given) else given / scale
         prior[PRECISION, c] = 1 / (sd * sd)
-        prior[LINEAR, c] = (mean - centre) / scale / (sd * sd) if c < arms and mean == mean else 0
+        prior[MEAN, c] = 0.0 if c >= arms or math.isnan(mean) else (mean - centre) / scale
     _cross_products(cells)
     variance = _least_squares(cells, count)
     posterior.delicate = variance < _LEAST_SINGLE_VARIANCE
@@ -167,12 +169,12 @@ def _least_squares(cells: Cells, count: float) -> float:
     if math.isnan(noise):
         # The pooled residual variance, with one outcome's worth of the total variance.
         rank: int = cholesky(pooled, size + 1)
-        residual: float = pooled[size, size]
+        residual = float(pooled[size, size])
         freedom: float = count - rank + (residual > 0)
         variance = (1 + residual * residual) / (1 + freedom if freedom > 0 else 1.0)
     for c in range(size):
         ridge[c, c] += variance * prior[PRECISION, c]
-        ridge[size, c] += variance * prior[LINEAR, c]
+        ridge[size, c] += variance * prior[PRECISION, c] * prior[MEAN, c]
     cholesky(ridge, size + 1)
     for back in range(size):
         j = size - 1 - back

@@ -7,7 +7,7 @@ from armwise.kernels.jit import step
 from armwise.models.compiled import table_of
 from armwise.models.regression.cells import ARM, OUTCOME, Cells
 from armwise.models.regression.means import scoring_of
-from armwise.models.regression.model import Regression
+from armwise.models.regression.model import Family, Regression
 from armwise.models.regression.priors import EFFECTS, logit_prior
 from armwise.models.sampling.hazards import fill_hazards
 from armwise.models.sampling.posterior import (
@@ -15,6 +15,7 @@ from armwise.models.sampling.posterior import (
     LINEAR,
     LOGISTIC,
     PRECISION,
+    PRIOR_ROWS,
     SOFTPLUS,
     add_term,
     new_posterior,
@@ -37,18 +38,18 @@ class Ordinal(Regression):
         self._worth = study.outcome.worth
         self.scoring = scoring_of(LOGISTIC, self._worth)
 
-    def new_cells(self, rows: int) -> Cells:
+    def family(self, rows: int) -> Family:
         """A point is the coefficients, then a coordinate for each cutpoint's hazard."""
         size, categories, baseline = self.terms.size, len(self._worth), self.prior["baseline"]
         sds = self.terms.prior_sds(*(self.prior[part] for part in ("arm", *EFFECTS)))
-        prior = np.zeros((3, size + categories - 1))
+        prior = np.zeros((PRIOR_ROWS, size + categories - 1))
         prior[PRECISION, :size] = sds**-2
         if categories > 2:
             posterior = new_posterior(LOGISTIC, prior, 2 * rows, categories - 1)
         else:  # one cutpoint needs no ordering, and has the log odds of a Beta prior
             prior[LINEAR, size], prior[SOFTPLUS, size] = baseline, 2 * baseline
             posterior = new_posterior(LOGISTIC, prior, rows)
-        return self.cells_for(rows, posterior, _build, table_of(baseline), (1, 1, categories))
+        return Family(posterior, _build, table_of(baseline), (1, 1, categories))
 
     def answers(
         self, predictors: Floats, others: Floats, arm: Integers, rng: np.random.Generator

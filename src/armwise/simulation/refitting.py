@@ -115,7 +115,7 @@ def _predict(block: _Block, lane: int, known: int) -> None:
     for arm in range(len(block.assigned)):
         before += int(block.assigned[arm, lane])
     if before == known or not len(block.people):
-        _fill_covariates(block, lane, rows, before * 0)
+        _fill_covariates(block, lane, rows, 0)
     if before == known:
         fill_known(block.history, lane, block.outcome, rows)
         refit(fits, lane, known, (block.first_run + lane) * len(block.history) + known)

@@ -233,3 +233,23 @@ def test_like_rows_are_counted_as_numpy_counts_them(keys):
     keys = np.reshape(keys, (-1, 3)).astype(float)
     _, firsts, counts = np.unique(keys, axis=0, return_index=True, return_counts=True)
     assert list(zip(*distinct(keys), strict=True)) == sorted(zip(firsts, counts, strict=True))
+
+
+def test_too_many_rows_for_the_model_are_refused_at_once():
+    model = model_of("ordinal", "arm * x * site", arms=49, outcome={"scale": [0, 100]})
+    with pytest.raises(DataError, match=r"up to 112,866 participants, and there are 112,867"):
+        fit_of(model, made_up("ordinal", 112_867))
+
+
+def test_a_narrow_prior_far_from_the_outcomes_holds():
+    model, rows = model_of("normal", "x", prior={"mean": 1000, "sd": 1e-3}), made_up("normal", 40)
+    fit = fit_of(model, rows)
+    assert fit.problems == []
+    assert fit.summaries().mean() == pytest.approx(1000, abs=1e-3)
+    assert np.median(fit.parameters()["noise sd a0"]) == pytest.approx(950, rel=0.1)
+
+
+def test_an_absurd_prior_is_refused_by_the_diagnostics(monkeypatch):
+    monkeypatch.setattr(sampler, "_DOUBLINGS", 0)
+    model = model_of("normal", "x", prior={"mean": 1e15, "sd": 1})
+    assert "narrower prior" in fit_of(model, made_up("normal", 40)).problems[-1]

@@ -78,7 +78,7 @@ def fill_means(
                 predictor += load(draws, block, c) * columns[cell, c]
             if form == GAUSSIAN:
                 gain = predictor
-            elif form == LOGISTIC or steps == 1:
+            elif form == LOGISTIC or steps == 1:  # a binomial of one trial is logistic too
                 against = exp(-predictor)
                 for j in range(steps):
                     lower = load(odds, size + j) * against if form == LOGISTIC else against

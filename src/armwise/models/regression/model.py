@@ -3,11 +3,11 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from functools import partial
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from armwise.errors import DesignError
+from armwise.errors import DataError, DesignError
 from armwise.kernels.addresses import by_address
 from armwise.kernels.arrays import Floats, Integers
 from armwise.models.protocol import Arrays, Fit, FittedModel
@@ -19,6 +19,15 @@ from armwise.models.sampling.posterior import Posterior
 from armwise.models.sampling.sampler import METHODS, samples
 from armwise.models.settings import ModelSettings
 from armwise.models.study import Observations, Study
+
+MAX_FIGURES = 50_000_000  # rows × (coefficients + arms + categories)
+
+
+class Family(NamedTuple):
+    posterior: Posterior
+    builder: Callable[[Cells], None]  # the step that fills it in
+    constants: Floats  # for the builder
+    spare: tuple[int, int, int]  # the shape of the builder's working space
 
 
 class Regression(FittedModel):
@@ -44,8 +53,8 @@ class Regression(FittedModel):
                 raise DesignError(key, 'it needs covariates. Add a formula, such as "arm * risk".')
 
     @abstractmethod
-    def new_cells(self, rows: int) -> Cells:
-        """Room for so many rows and their posterior, from `cells_for`."""
+    def family(self, rows: int) -> Family:
+        """With room for so many rows."""
 
     @abstractmethod
     def answers(
@@ -112,15 +121,16 @@ class Regression(FittedModel):
         build_posterior(cells, len(rows))
         return cells, scaling
 
-    def cells_for(
-        self,
-        rows: int,
-        posterior: Posterior,
-        builder: Callable[[Cells], None],
-        constants: Floats,
-        spare: tuple[int, int, int],
-    ) -> Cells:
-        """`builder` is the step that fills in the posterior, with `spare` space of this shape."""
+    def new_cells(self, rows: int) -> Cells:
+        """Room for so many rows and their posterior."""
+        study = self.study
+        most = MAX_FIGURES // (self.terms.size + len(study.arms) + study.outcome.categories)
+        if rows > most:
+            raise DataError(
+                f"This regression takes up to {most:,} participants, and there are {rows:,}. "
+                "Use a simpler formula, or the outcome's default model."
+            )
+        posterior, builder, constants, spare = self.family(rows)
         return Cells(
             keys=np.zeros((rows, len(self.terms.used) + 2)),
             features=np.zeros((rows, self.terms.size)),

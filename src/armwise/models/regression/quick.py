@@ -12,7 +12,7 @@ from armwise.kernels.bundle import (
     Indices,
     Matrix,
     SingleCubes,
-    Stream,
+    SingleRows,
     Vector,
     signature,
 )
@@ -61,7 +61,7 @@ class QuickFits(Bundle):
     predictors: Vector
     strata: Matrix
     shares: Vector
-    odds: Stream
+    odds: SingleRows
 
 
 def new_quick_fits(

@@ -26,6 +26,7 @@ from armwise.models.sampling.posterior import (
     GAUSSIAN,
     LINEAR,
     LOGISTIC,
+    MEAN,
     PRECISION,
     SOFTPLUS,
     WEIGHT,
@@ -64,8 +65,9 @@ def add_prior(posterior: Posterior, points: Floats, heights: Floats) -> None:
     for c in range(len(points)):
         x = load(points, c)
         store(posterior.parameters, c, x)
-        slope = prior[LINEAR, c] - prior[PRECISION, c] * x
-        height += (prior[LINEAR, c] + slope) * x * 0.5
+        excess = x - prior[MEAN, c]
+        slope = prior[LINEAR, c] - prior[PRECISION, c] * excess
+        height += prior[LINEAR, c] * x - 0.5 * prior[PRECISION, c] * excess * excess
         if prior[SOFTPLUS, c]:
             part, factor, chance = softplus(x)
             height -= prior[SOFTPLUS, c] * (part + log(factor))

@@ -4,6 +4,7 @@ The chains advance in step, so one call gives all their gradients.
 """
 
 import math
+from contextlib import suppress
 
 import numpy as np
 
@@ -34,7 +35,10 @@ class Chains:
         )
         self._heights, self._slopes = with_gradient(posterior, self._points)
         for window in _WINDOWS:
-            self._fit_metric(*self._tune_step(window))
+            seen = self._tune_step(window)
+            # An absurd prior can swamp the arithmetic. The diagnostics then refuse the fit.
+            with suppress(np.linalg.LinAlgError):
+                self._fit_metric(*seen)
         self._tune_step(_LAST_WINDOW)
 
     def sample(self, draws: int) -> Floats:

@@ -25,7 +25,7 @@ def quick_sample(search: Search, cells: int, mode: Floats, kept: Singles) -> Non
     all be careless has a long, flat ridge. `mode` is the last one, and becomes this one.
     """
     climb(search, search.posterior.start, mode, _TOLERANCE)
-    mixture, blocks, effective = search.posterior.form == MIXTURE, QUICK_BLOCKS + 0, 0.0
+    mixture, blocks, effective = search.posterior.form == MIXTURE, QUICK_BLOCKS, 0.0
     for c in range(len(mode)):
         mode[c] = search.centre[c]
     if mixture:

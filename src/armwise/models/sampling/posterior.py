@@ -16,8 +16,8 @@ MIXTURE = 1  # softplus(a − trials × softplus(b))
 GAUSSIAN = 2  # −a² exp(−2b) / 2
 
 WEIGHT, CONSTANT, COLUMNS = range(3)  # a term's entries; its second columns follow the first
-# The prior of a coordinate x is linear × x − softplus × log(1 + exp(x)) − precision × x² / 2.
-LINEAR, SOFTPLUS, PRECISION = range(3)
+# The log prior of a coordinate x is linear × x − softplus × log(1 + e^x) − precision × (x − mean)² / 2.
+LINEAR, SOFTPLUS, PRECISION, MEAN, PRIOR_ROWS = range(5)
 HAZARD_ROWS = 5
 
 _HEAVY = 1000  # above this weight, single precision would blur a term
@@ -47,7 +47,7 @@ def new_posterior(form: int, prior: Floats, terms: int, cutpoints: int = 0) -> P
     return Posterior(
         form=form,
         table=aligned_zeros(terms // WIDTH + 1, entries, WIDTH),
-        prior=prior.copy(),
+        prior=prior,
         hazards=np.zeros((HAZARD_ROWS, cutpoints)),
         start=np.zeros(size),
         parameters=aligned_zeros(size, WIDTH),

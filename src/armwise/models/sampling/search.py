@@ -3,7 +3,7 @@
 import numpy as np
 
 from armwise.kernels.arrays import aligned_zeros
-from armwise.kernels.bundle import Bundle, Cube, Matrix, SingleCube, Stream, Vector
+from armwise.kernels.bundle import Bundle, Cube, Matrix, SingleCube, SingleRows, Vector
 from armwise.kernels.lanes import WIDTH
 from armwise.kernels.random import new_stream
 from armwise.models.sampling.posterior import Posterior
@@ -17,7 +17,7 @@ class Search(Bundle):
     posterior: Posterior
     centre: Vector
     root: Matrix
-    stream: Stream
+    stream: SingleRows
     pilot: int  # blocks in a pilot sample; it has four times as many if it is poor
     # Proposals, as [block, coordinate, lane].
     points: Cube  # only as many as a pilot has
