@@ -8,11 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from armwise.analysis import findings_text
 from armwise.analysis.estimators.estimates import Estimates, worst_cases
 from armwise.analysis.estimators.means import estimate
 from armwise.analysis.estimators.plan import Plan, Reason
 from armwise.analysis.estimators.ratings import Ratings, estimate_ratings
 from armwise.analysis.estimators.sums import UNIT, Weighting, pair_counts
+from armwise.analysis.methods_text import assumptions, low_power, methods_paragraph, why
 from armwise.analysis.study_log import StudyLog
 from armwise.design.design import Design
 from armwise.errors import DataError
@@ -111,23 +113,15 @@ class Analysis(Result):
     @property
     def methods(self) -> str:
         """A paragraph for a paper."""
-        from armwise.analysis.methods_text import methods_paragraph
-
         return methods_paragraph(self)
 
     def blocks(self) -> Sequence[Table | str]:
-        from armwise.analysis.findings_text import blocks
-
-        return blocks(self)
+        return findings_text.blocks(self)
 
     def notices(self) -> Sequence[str]:
-        from armwise.analysis.findings_text import notices
-
-        return notices(self)
+        return findings_text.notices(self)
 
     def to_dict(self) -> dict[str, Any]:
-        from armwise.analysis.methods_text import assumptions, low_power, why
-
         test = self.rerandomisation
         return {
             "method": self.method,
