@@ -6,7 +6,7 @@ from benchmarks.timing import peak_megabytes
 
 TOPICS = [
     *["simulator", "guardrails", "stopping", "calibration", "balance", "probability_best"],
-    *["regression", "allocate", "analysis", "live", "command_line"],
+    *["regression", "allocate", "analysis", "live", "peers", "command_line", "first_runs"],
 ]
 
 for topic in sys.argv[1:] or TOPICS:

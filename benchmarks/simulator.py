@@ -1,4 +1,4 @@
-"""The simulator beside hand-vectorised NumPy and the compiled peer pymab."""
+"""The simulator beside hand-vectorised NumPy."""
 
 import time
 
@@ -47,19 +47,6 @@ def beside_numpy(job, study, runs, policy, at_least=None, numpy_runs=2000):
     return Ratio(job, theirs / ours, FASTER, at_least, detail=f"{ours:.3g} ns a decision")
 
 
-def pymab_nanoseconds(rates, participants, runs):
-    from pymab import BanditEnvironment, Experiment, ExperimentConfig
-    from pymab.distributions import BernoulliReward
-    from pymab.policies import KLUCBPolicy
-
-    experiment = Experiment(
-        environment=BanditEnvironment(means=np.array(rates), reward_model=BernoulliReward()),
-        policies={"kl_ucb": KLUCBPolicy(n_arms=len(rates), c=1e-300)},  # the budget log t
-        config=ExperimentConfig(horizon=participants, n_replicates=runs, seed=1),
-    )
-    return seconds(experiment.run, 1, time.process_time) / (runs * participants) * 1e9
-
-
 def measure():
     rng = np.random.default_rng()  # new distributions each time, so that nothing is tuned to them
     paper = design(baseline.LEFT_SKEWED, 1000, prior=1)
@@ -77,8 +64,6 @@ def measure():
 
     ten_arms = design(baseline.TEN_ARMS, 1000, type="kl_ucb")
     yield beside_numpy("KL-UCB, 10 arms", ten_arms, 5000, baseline.kl_ucb(), 20, 500)
-    peer = pymab_nanoseconds([row[1] for row in baseline.TEN_ARMS], 1000, 100)
-    yield Ratio("KL-UCB, 10 arms", peer / nanoseconds(ten_arms, 5000), "× as fast as pymab", 100)
 
     plain = nanoseconds(paper, 10_000)
     augmented = nanoseconds(design(baseline.LEFT_SKEWED, 1000, prior=1, augment=100), 10_000)
@@ -91,6 +76,10 @@ def measure():
     yield beside_numpy("2 arms on 101 points", long, 960, baseline.multinomial(2 / 101), None, 200)
     few = design(baseline.LEFT_SKEWED, 100_000, prior=1)
     yield beside_numpy("4 runs of 100,000 participants", few, 4, baseline.multinomial(), None, 4)
+    small = design(baseline.LEFT_SKEWED, 100, prior=1)
+    yield beside_numpy(
+        "100 runs of 100 participants", small, 100, baseline.multinomial(), None, 100
+    )
 
 
 if __name__ == "__main__":
