@@ -116,6 +116,7 @@ def test_an_unreadable_file_gets_a_plain_error(content, tmp_path):
     [
         ("name = “x”", "straight quotes"),
         ("x\xa0= 1", "non-breaking"),
+        ("```toml", "backticks"),
         ("x = False", "small letters"),
         ('data = "C:\\Users\\pilot.csv"', "between its folders"),
         ("[policies.my policy]", "without spaces"),

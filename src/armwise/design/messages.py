@@ -28,6 +28,7 @@ _SHOULD_BE = {
 # The slips that people make in TOML: a pattern of the line at fault, and its mend.
 _SLIPS = {
     r"\xa0": "It has a non-breaking space, as pasted text often does. Type its spaces again.",
+    r"^```": "Remove the lines of backticks, which come from copying a web page or a chat.",
     r"[“”‘’]": 'Use straight quotes, as in "text".',
     r"= *(True|False|TRUE|FALSE)\b": "Write true and false in small letters.",
     r'"[^"]*\\': "Write a path with / between its folders.",
