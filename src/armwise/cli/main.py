@@ -27,7 +27,12 @@ from armwise.results import printable
 
 _INTERRUPTED = 130
 
-app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
 
 
 def _show_version(asked: bool) -> None:
@@ -48,7 +53,8 @@ def _armwise(
 
 
 for _module in (init, simulate, calibrate, tune, allocate, best, serve, export, audit, analyse):
-    app.command(_module.__name__.rpartition(".")[2])(_module.command)
+    _name = _module.__name__.rpartition(".")[2]
+    app.command(_name, short_help=_module.command.__doc__)(_module.command)
 app.command("analyze", hidden=True)(analyse.command)
 
 
