@@ -13,7 +13,7 @@ import pytest
 
 import armwise
 from armwise.records.reading import read_records
-from armwise.results import as_text
+from armwise.results import Table
 from tests.records.designs import COVARIATES, EXPORTS, design, written
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -40,7 +40,9 @@ DRAWS = "chain,draw,a,b\n" + "".join(
 
 def check_sound(result):
     json.dumps(result.to_dict(), allow_nan=False)
-    assert not re.search(r"\s-?(nan|inf)\s", as_text(result.blocks()))
+    assert repr(result)
+    for table in (block for block in result.blocks() if isinstance(block, Table)):
+        assert not re.search("nan|inf", str([row[table.labels :] for row in table.rows]))
 
 
 def spss(folder):
