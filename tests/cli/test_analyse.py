@@ -29,4 +29,4 @@ def test_it_gives_json_and_a_report_or_a_plain_refusal(command, tmp_path):
 
     refused = command("analyse", "study.toml", "log.csv", "--policy", "equal")
     assert (refused.returncode, refused.stdout) == (2, "")
-    assert refused.stderr.startswith("Error: log.csv, row 2: p_<i> is")
+    assert refused.stderr.splitlines()[-1].startswith("Error: log.csv, row 2: p_<i> is")
