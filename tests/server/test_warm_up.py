@@ -1,4 +1,4 @@
-"""Run as a program, this warms up a new process and lists the kernels that it still had to fetch."""
+"""Run as a program, this warms up a new process and counts its later calls on the compiler."""
 
 import subprocess
 import sys
@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from numba.core import event
 
 from armwise import ArmwiseError, Experiment
-from armwise.kernels.jit import _Cache
 from armwise.policies.protocol import Standing
 from armwise.server.warm_up import warm_up
 from tests.live.studies import COVARIATES, design
@@ -26,10 +26,10 @@ DESIGNS = {
 
 
 def fetched_late(name, db):
-    late, load, rng = [], _Cache.load_overload, np.random.default_rng(1)
+    late, rng = event.RecordingListener(), np.random.default_rng(1)
     with Experiment(study := design(**DESIGNS[name]), db) as experiment:
         warm_up(experiment)
-        _Cache.load_overload = lambda it, *given: late.append(it._name) or load(it, *given)
+        event.register("numba:compiler_lock", late)  # taken to load a kernel, as to compile one
         for who in range(30):
             person = {"risk": rng.normal(), "sex": "fm"[who % 2]} if study.covariates else {}
             try:
@@ -42,14 +42,14 @@ def fetched_late(name, db):
                 experiment.status()
         if rules := experiment.journal.rules.stopping:  # only the exact kernels can tell a tie
             rules.look(np.full((3, 7), 20.0), Standing.at_start(study.study), last=True)
-    return late
+    return len(late.buffer)
 
 
 @pytest.mark.parametrize("name", DESIGNS)
 def test_no_request_needs_a_kernel_that_the_warm_up_left_out(name, file):
     line = [sys.executable, "-m", "tests.server.test_warm_up", name, file]
     run = subprocess.run(line, cwd=Path(__file__).parents[2], capture_output=True, text=True)
-    assert run.stdout == "[]\n", run.stderr
+    assert run.stdout == "0\n", run.stderr
 
 
 if __name__ == "__main__":
