@@ -132,3 +132,14 @@ def test_nearly_empty_arms_with_the_default_prior_need_no_exact_kernel(settings)
         block, tally, active = rating_block([counts, [0, 1, 0, 2, 0], [2, 0, 0, 0, 0]], **settings)
         # The exact kernels would be right to 1e-9.
         assert 1e-8 < abs(block.quick(tally, active) - block.exact(tally, active)).max() < 0.002
+
+
+@pytest.mark.parametrize("settings", SETTINGS[1:])
+@pytest.mark.parametrize(
+    "ratings", [[2], [97], [10, 96], [3, 99], [35, 95, 96], [4, 4, 4, 31, 85, 88]]
+)
+def test_nor_do_a_few_outcomes_near_the_end_of_a_slider(ratings, settings):
+    counts = [np.bincount(own, minlength=101) for own in (ratings, [30] * 8, [70] * 9 + [5])]
+    block, tally, active = rating_block(counts, **settings)
+    active[1:, 1:] = 0
+    assert 1e-8 < block.errors(tally, active, 100).max() < 0.002

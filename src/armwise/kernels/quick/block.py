@@ -78,7 +78,7 @@ def _by_curves(
     arms, size = len(active), len(values) if len(values) else 5
     curves = scratch[arms * size :].reshape((arms * WIDTH, LENGTH + size))
     summary, chosen = np.empty((SUMMARY_ROWS, WIDTH)), np.empty(arms, np.int64)
-    work, chances = np.empty((size + ROWS_PER_ARM * arms, WIDTH), np.float32), np.empty(arms)
+    work, chances = np.empty((size + ROWS_PER_ARM * (arms + 1), WIDTH), np.float32), np.empty(arms)
     for arm in range(arms):
         summarised, waiting = False, lanes & lanes_set(load(active, arm) > 0)
         while waiting:

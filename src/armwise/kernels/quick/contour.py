@@ -29,6 +29,7 @@ from armwise.kernels.quick.curves import (
     ERROR,
     HALF,
     MIDDLE,
+    MOST_BLOCKS,
     NODES,
     SCALE,
     SPREAD,
@@ -55,13 +56,25 @@ _PROBES = np.array([np.exp(-0.35 * _PLACES - 0.12 * _PLACES**2), np.arange(WIDTH
 def tabulate_dirichlet(
     alpha: Floats, values: Floats, tolerances: Floats, work: Singles, curve: Floats
 ) -> None:
-    """Try one block of nodes, and then two. `work` needs four rows more than there are categories."""
-    curve[ERROR], bounded, gaps = math.inf, len(values) > 0, work[4:]
-    minor = _frame(alpha, values, work, curve)
+    """The guess at whether the density has a cusp can be wrong, so the other is tried too."""
+    for attempt in range(2):
+        _tabulate(alpha, values, tolerances, work, curve, attempt > 0)
+        if curve[ERROR] < math.inf:
+            return
+
+
+@inlined
+def _tabulate(
+    alpha: Floats, values: Floats, tolerances: Floats, work: Singles, curve: Floats, other: bool
+) -> None:
+    """Try ever more nodes. `work` needs 2 × MOST_BLOCKS rows more than there are categories."""
+    curve[ERROR], bounded, gaps = math.inf, len(values) > 0, work[2 * MOST_BLOCKS :]
+    minor = _frame(alpha, values, work, curve, other)
     bulk = 0.7 * curve[SPREAD]
     # Beside a score, F moves as distance^minor. The last terms understate the error at a sharp cusp.
     tolerance = tolerances[TABLE] * (1.0 if minor > _MILD else (minor / _MILD) ** 3)
-    for blocks in range(1, 3 if minor else 0):
+    for doublings in range(3 if minor else 0):
+        blocks = 1 << doublings
         for block in range(blocks):
             u = load(NODES, blocks - 1 + block) * curve[HALF] + curve[CENTRE]
             y = offsets_at(curve, u, bounded)[0] + curve[MIDDLE]
@@ -78,7 +91,7 @@ def tabulate_dirichlet(
             if lanes_set(~((tail > 0) & (tail < 1))):
                 return
             store(work, block, side * score_of_tail(tail))
-        finish_table(curve, blocks, bounded, blocks * blocks * tolerance, work)
+        finish_table(curve, blocks, bounded, (4 if doublings else 1) * tolerance, work)
         if curve[ERROR] < math.inf:
             # The peak of a cusp holds too little to set the spacing of an integral's nodes.
             curve[SPREAD] = curve[SPREAD] if curve[SPREAD] > bulk else bulk
@@ -87,7 +100,7 @@ def tabulate_dirichlet(
 
 
 @inlined
-def _frame(alpha: Floats, values: Floats, work: Singles, curve: Floats) -> float:
+def _frame(alpha: Floats, values: Floats, work: Singles, curve: Floats, other: bool) -> float:
     """Choose the table's centre, scale and ends, with Chernoff's bound as in `dirichlet_curves`.
 
     Returns the weight outside the heaviest score, or 0 if there can be no table.
@@ -106,7 +119,7 @@ def _frame(alpha: Floats, values: Floats, work: Singles, curve: Floats) -> float
     if minor < _LEAST_MINOR:
         return 0.0
     # The density has a cusp at an inner score with most of the weight, so the nodes crowd there.
-    cusp = 0 < peak < 1 and heaviest > 0.35 * total and minor < 8
+    cusp = 0 < peak < 1 and (heaviest > 0.35 * total and minor < 8) != other
     middle, sd = peak if cusp else mean, math.sqrt(squares / (total * (total + 1)))
     curve[MIDDLE] = math.log(middle / (1 - middle))
     curve[SPREAD] = sd / (mean * (1 - mean))

@@ -32,11 +32,12 @@ LEAST_CHANCE = 1e-10
 # positions LOW and HIGH, and SPREAD is the width of its bulk. TERMS is 0 for a series, which is
 # straight beyond ±HALF. A table covers u within HALF of CENTRE.
 ERROR, LOW, MIDDLE, HIGH, SPREAD, MEAN, SD, SCALE, CENTRE, HALF, TERMS, FIRST_TERM = range(12)
-LENGTH = FIRST_TERM + 2 * WIDTH
+MOST_BLOCKS = 4
+LENGTH = FIRST_TERM + MOST_BLOCKS * WIDTH
 
-# A table has one block of nodes on [−1, 1], in row 0, or two, in rows 1 and 2.
-_SETS = [-np.cos(np.linspace(0, np.pi, blocks * WIDTH)) for blocks in (1, 2)]
-NODES = np.concatenate(_SETS).reshape(3, WIDTH).astype("f4")
+# A table has one block of nodes on [−1, 1], in row 0; or two, from row 1; or four, from row 3.
+_SETS = [-np.cos(np.linspace(0, np.pi, blocks * WIDTH)) for blocks in (1, 2, 4)]
+NODES = np.concatenate(_SETS).reshape(-1, WIDTH).astype("f4")
 _TO_SERIES = np.concatenate(
     [np.linalg.inv(chebyshev.chebvander(x, len(x) - 1)).T.reshape(-1, WIDTH) for x in _SETS]
 ).astype("f4", order="C")
@@ -97,17 +98,17 @@ def finish_table(
 ) -> None:
     """Complete a curve that has its MIDDLE, SCALE, CENTRE and HALF.
 
-    The first `blocks` rows of `work` hold z at the nodes, and it needs two rows after those.
+    The first `blocks` rows of `work` hold z at the nodes, and it needs 2 × MOST_BLOCKS in all.
     """
-    nodes, first = WIDTH * blocks, WIDTH * (blocks - 1)
+    nodes, first = WIDTH * blocks, WIDTH * (blocks * blocks // 3)
     for block in range(blocks):
         series = single(0)
         for node in range(nodes):
             series += load(_TO_SERIES, first + node * blocks + block) * _at(work, node)
-        store(work, 2 + block, series)
+        store(work, MOST_BLOCKS + block, series)
     terms, dropped, unresolved = nodes, 0.0, 0.0
     for term in range(nodes - 1, -1, -1):
-        curve[FIRST_TERM + term] = _at(work, 2 * WIDTH + term)
+        curve[FIRST_TERM + term] = _at(work, MOST_BLOCKS * WIDTH + term)
         size = abs(curve[FIRST_TERM + term])
         unresolved += size if 4 * term >= 3 * nodes else 0.0
         if terms == term + 1 and term > 1 and dropped + size < 0.25 * tolerance:
@@ -118,17 +119,19 @@ def finish_table(
     spread = math.inf
     for block in range(blocks):
         u = load(NODES, blocks - 1 + block) * curve[HALF] + curve[CENTRE]
-        store(work, 2 + block, single(offsets_at(curve, u, bounded)[0] * (1 / curve[SCALE])))
+        store(
+            work, MOST_BLOCKS + block, single(offsets_at(curve, u, bounded)[0] * (1 / curve[SCALE]))
+        )
         for lane in range(WIDTH - 1):
             rise = work[block, lane + 1] - work[block, lane]
-            run = work[2 + block, lane + 1] - work[2 + block, lane]
+            run = work[MOST_BLOCKS + block, lane + 1] - work[MOST_BLOCKS + block, lane]
             if abs(work[block, lane]) < 1.5 and run < spread * rise:
                 spread = run / rise
     middle, scale = curve[MIDDLE], curve[SCALE]
     mean = 1 / (1 + math.exp(-middle)) if bounded else middle
     curve[LOW], curve[HIGH] = (
-        middle + scale * work[2, 0],
-        middle + scale * _at(work, 2 * WIDTH + nodes - 1),
+        middle + scale * work[MOST_BLOCKS, 0],
+        middle + scale * _at(work, MOST_BLOCKS * WIDTH + nodes - 1),
     )
     curve[SPREAD], curve[MEAN], curve[TERMS] = scale * spread, mean, terms
     curve[SD] = scale * spread * (mean * (1 - mean) if bounded else 1.0)

@@ -47,7 +47,7 @@ def _quickly(
     (arms, size), bounded = parameters.shape, len(values) > 0
     lanes, curves = np.empty((size + SUMMARY_ROWS + 1, WIDTH)), np.empty((arms, LENGTH))
     work, chosen = (
-        np.empty((size + ROWS_PER_ARM * arms, WIDTH), np.float32),
+        np.empty((size + ROWS_PER_ARM * (arms + 1), WIDTH), np.float32),
         np.empty(arms, np.int64),
     )
     summary, tolerances, error = lanes[size:], lanes[size + SUMMARY_ROWS], 0.0
