@@ -18,7 +18,7 @@ _INTERNAL = {"no_cpython_wrapper": True, "pipeline_class": Routine, **_OPTIONS}
 
 
 def kernel(function: Function) -> Function:
-    """Compile a function that Python calls, and keep the machine code on disk."""
+    """Compile a function that Python or an address calls, and keep the machine code on disk."""
     return _cached(function, _nrt=True)
 
 
@@ -43,11 +43,6 @@ def step(function: Function) -> Function:
     It may call a `kernel` or a `routine`, but not one that returns an array.
     """
     return _cached(function, _nrt=False)
-
-
-def allocating_step(function: Function) -> Function:
-    """A `step` that may allocate, at a small cost for each array that it is given."""
-    return _cached(function, _nrt=True)
 
 
 def _cached(function: Function, **options: bool) -> Function:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from armwise.kernels.arrays import Floats, Integers
-from armwise.kernels.jit import allocating_step
+from armwise.kernels.jit import kernel
 from armwise.kernels.quick.study import answer
 from armwise.models.dirichlet_table import (
     COMPONENTS,
@@ -16,7 +16,7 @@ from armwise.models.dirichlet_table import (
 )
 
 
-@allocating_step
+@kernel
 def compare(
     question: int,
     tally: Floats,

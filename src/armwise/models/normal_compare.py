@@ -3,12 +3,12 @@
 import numpy as np
 
 from armwise.kernels.arrays import Floats, Integers
-from armwise.kernels.jit import allocating_step
+from armwise.kernels.jit import kernel
 from armwise.kernels.quick.study import answer
 from armwise.models.normal_posterior import SCALE, posteriors_of
 
 
-@allocating_step
+@kernel
 def compare(
     question: int,
     tally: Floats,

@@ -7,7 +7,7 @@ import numpy as np
 from armwise.kernels.addresses import AddressOf
 from armwise.kernels.arrays import Flags, Floats, Integers
 from armwise.kernels.deferred import deferred
-from armwise.kernels.jit import allocating_step, routine
+from armwise.kernels.jit import kernel, routine
 from armwise.kernels.questions import BEATS, BEST, RANGE_BELOW
 from armwise.kernels.signatures import FLAG, MATRIX, NOTHING, NUMBER, VECTOR
 from armwise.models.compiled import COMPARE_SIGNATURE
@@ -34,7 +34,7 @@ def new_verdict(active: Flags, control: int | None) -> Floats:
 
 
 @deferred(NOTHING(AddressOf(COMPARE_SIGNATURE), MATRIX, MATRIX, VECTOR, FLAG, NUMBER, VECTOR))
-@allocating_step
+@kernel
 def take_look(
     compare: Compare,
     tally: Floats,

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from armwise.kernels.addresses import AddressOf
 from armwise.kernels.arrays import Floats, Singles
-from armwise.kernels.jit import allocating_step, inlined, step
+from armwise.kernels.jit import inlined, kernel, step
 from armwise.kernels.lanes import (
     WIDTH,
     double,
@@ -188,7 +188,7 @@ def deliverer(table: Floats) -> Callable[..., int]:
     return deliver_in_turn if fixed else deliver
 
 
-@allocating_step
+@kernel
 def examine(
     due: int,
     last: bool,

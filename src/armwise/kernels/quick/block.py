@@ -10,7 +10,7 @@ import numpy as np
 
 from armwise.kernels.arrays import Floats, Singles
 from armwise.kernels.deferred import deferred
-from armwise.kernels.jit import allocating_step, inlined, outlined
+from armwise.kernels.jit import inlined, kernel, outlined
 from armwise.kernels.lanes import WIDTH, double, lanes_set, load, lowest_lane, store
 from armwise.kernels.questions import BEST
 from armwise.kernels.quick.arms import SUMMARY_ROWS, make_curve, summarise
@@ -71,7 +71,7 @@ def best_in_block(
 
 
 @deferred(NOTHING(MATRIX, VECTOR, MATRIX, WHOLE, VECTOR, MATRIX))
-@allocating_step
+@kernel
 def _by_curves(
     scratch: Floats, values: Floats, active: Floats, lanes: int, tolerances: Floats, out: Floats
 ) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from armwise.kernels.arrays import Floats
 from armwise.kernels.deferred import deferred
-from armwise.kernels.jit import allocating_step, inlined
+from armwise.kernels.jit import inlined, kernel
 from armwise.kernels.lanes import WIDTH, double, store
 from armwise.kernels.questions import BEST, RANGE_BELOW
 from armwise.kernels.quick.arms import SUMMARY_ROWS, make_curve, summarise
@@ -39,7 +39,7 @@ def answer(
 
 
 @deferred(NUMBER(WHOLE, MATRIX, VECTOR, NUMBER, VECTOR))
-@allocating_step
+@kernel
 def _quickly(
     question: int, parameters: Floats, values: Floats, margin: float, out: Floats
 ) -> float:
