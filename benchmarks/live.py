@@ -22,13 +22,12 @@ import tomli_w
 from armwise import Design, Experiment, audit
 from armwise.live.running_tally import RunningTally
 from armwise.storage.events import Event
-from benchmarks.timing import Ratio, python, report, seconds
+from benchmarks.timing import Ratio, peak_megabytes, python, report, seconds
 
 KEYS = {"ARMWISE_KEY": "benchmark", "ARMWISE_ADMIN_KEY": "benchmark-admin"}
 ROUNDS = 7  # the two sides take turns, so that both meet the same machine
 LARGE = 1_000_000
 _IMPORT = "import armwise, sys; armwise.Experiment(*sys.argv[1:3]).import_outcomes(sys.argv[3])"
-_PEAK = "import sys, benchmarks.timing as t; print(t.peak_megabytes(*sys.argv[1:]))"
 _ids = itertools.count()
 # Arms that are alike never let the probabilities settle at 0 and 1, which would be cheaper.
 _ratings = random.Random(1)
@@ -195,9 +194,7 @@ def chores(folder, large):
 
     def chore(job, *arguments):
         start = time.perf_counter()
-        # A child's peak starts from its parent's, so a small process starts it.
-        line = [sys.executable, "-c", _PEAK, *map(str, arguments)]
-        memory = float(subprocess.check_output(line))
+        memory = peak_megabytes(*arguments)
         taken = time.perf_counter() - start
         detail = f"{taken:.2f} s, {memory:,.0f} MB"
         return Ratio(job, taken / imports, "× importing numba and pandas", detail=detail)

@@ -1,6 +1,5 @@
 """How benchmarks time things and say what they found: ratios from one run."""
 
-import os
 import subprocess
 import sys
 import time
@@ -34,15 +33,17 @@ def python(*arguments: object, **options) -> None:
     )
 
 
+# A process starts with its parent's peak, so a small one stands in between.
+_WATCHER = """import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, stderr=subprocess.STDOUT)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=sys.stderr)"""
+
+
 def peak_megabytes(*arguments: object, output=subprocess.DEVNULL) -> float:
     """The most memory that Python held, when run in a new process."""
-    line = [sys.executable, *map(str, arguments)]
-    process = subprocess.Popen(line, stdout=output, stderr=output)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        raise subprocess.CalledProcessError(process.returncode, line)
-    return usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    line = [sys.executable, "-c", _WATCHER, sys.executable, *map(str, arguments)]
+    watched = subprocess.run(line, check=True, stdout=output, stderr=subprocess.PIPE)
+    return int(watched.stderr) / (2**20 if sys.platform == "darwin" else 2**10)
 
 
 def report(ratios: Iterable[Ratio]) -> None:
