@@ -35,15 +35,17 @@ def python(*arguments: object, **options) -> None:
 
 # A process starts with its parent's peak, so a small one stands in between.
 _WATCHER = """import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True, stderr=subprocess.STDOUT)
+subprocess.run(sys.argv[1:], check=True)
 print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=sys.stderr)"""
 
 
 def peak_megabytes(*arguments: object, output=subprocess.DEVNULL) -> float:
     """The most memory that Python held, when run in a new process."""
     line = [sys.executable, "-c", _WATCHER, sys.executable, *map(str, arguments)]
-    watched = subprocess.run(line, check=True, stdout=output, stderr=subprocess.PIPE)
-    return int(watched.stderr) / (2**20 if sys.platform == "darwin" else 2**10)
+    watched = subprocess.run(line, stdout=output, stderr=subprocess.PIPE, text=True)
+    if watched.returncode:
+        sys.exit(watched.stderr)
+    return int(watched.stderr.split()[-1]) / (2**20 if sys.platform == "darwin" else 2**10)
 
 
 def report(ratios: Iterable[Ratio]) -> None:

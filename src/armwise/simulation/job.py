@@ -100,10 +100,11 @@ class Job:
         participants = self.design.participants
         rows = 3 * arms * cells + (1 + arms) * PATH_POINTS + self._rule.kernel.scratch_rows
         rows += self.logged * participants * (PROBABILITIES + arms)
+        in_time = _CHUNK_WORK // (WIDTH * participants * (arms * cells + 8))
         blocks = min(
-            _CHUNK_WORK // (WIDTH * participants * (arms * cells + 8)),
+            in_time,
             _CHUNK_BYTES // (WIDTH * 8 * rows),
-            runs // (WIDTH * 8),
+            max(runs // (WIDTH * 8), in_time // 30),  # enough for all cores, unless they are tiny
             1 if self.refits or self.world.people else 128,
         )
         size = WIDTH * max(blocks, 1)

@@ -7,11 +7,22 @@ every caller. Here a routine is only tidied, and a kernel is optimised once, wit
 from types import SimpleNamespace
 from typing import Any
 
-from llvmlite import binding
+from llvmlite import binding, ir
 from numba.core import codegen
 
 
 class KernelLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
+    _has_lanes = False
+
+    def add_ir_module(self, module: Any) -> None:
+        super().add_ir_module(module)
+        self._has_lanes |= any(
+            isinstance(instruction.type, ir.VectorType)
+            for function in module.functions
+            for block in function.blocks
+            for instruction in block.instructions
+        )
+
     def add_linking_library(self, library: Any) -> None:
         for one in (library, *getattr(library, "needs", ())):
             super().add_linking_library(one)
@@ -26,7 +37,8 @@ class KernelLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
     def _optimize_final_module(self) -> None:
         tuning = binding.create_pipeline_tuning_options(speed_level=3)
         tuning.loop_vectorization, tuning.slp_vectorization = True, False
-        tuning.loop_unrolling = tuning.loop_interleaving = False  # slow to do, and no gain
+        # Unrolling is slow to do. Scalar code needs it to be vectorised; lanes gain nothing.
+        tuning.loop_unrolling = tuning.loop_interleaving = not self._has_lanes
         builder = binding.create_pass_builder(self._codegen._tm, tuning)
         passes = builder.getModulePassManager()
         passes.add_refprune_pass()
