@@ -40,11 +40,12 @@ def trial(outcome, scenario, policy=None, **tables):
 DESIGNS = {
     "a rating trial": trial(RATING, {"probabilities": [CEILING] * 2}, stopping=RULES),
     "a continuous trial": trial({"type": "continuous"}, {"means": [0, 0], "sd": 1}, stopping=RULES),
-    "a contextual study": trial(
+    "a trial with a regression": trial(
         RATING,
         {"probabilities": [CEILING] * 2, "covariates": {"age": {"mean": 40, "sd": 9}}},
-        {"model": "ordinal", "formula": "arm * age", "contextual": True, "batch_size": 50},
+        {"model": "ordinal", "formula": "arm * age", "batch_size": 50},
         covariates={"age": {"type": "number"}},
+        stopping=RULES,
     ),
 }
 
@@ -72,9 +73,9 @@ def commands(folder):
     yield "`tune`", ["tune", EXAMPLES / "balance.toml", "--vary", "min_probability=0,0.1", *few]
     for name, design in DESIGNS.items():
         study, db, log = files_of(design, Path(tempfile.mkdtemp(dir=folder)))
-        runs = ["--runs", 1000 if design.stopping else 32]
+        runs = ["--runs", 200 if design.covariates else 1000]
         yield f"`simulate --analyse --out`, {name}", ["simulate", study, "--analyse", *runs, *page]
-        if design.stopping:
+        if not design.covariates:
             yield f"`calibrate`, {name}", ["calibrate", study, *few]
         yield f"`allocate --out`, {name}", ["allocate", study, log, *page]
         yield f"`analyse --out`, {name}", ["analyse", study, log, *page]

@@ -171,7 +171,7 @@ def comparisons(rng, family):
     arms = min(wild_arms(rng), 10)
     outcome, settings, tallies = family(rng, arms)
     model = allocator_of(arms, outcome, settings).policy.model
-    compare, table = model.comparer()
+    compare, table, _ = model.comparer()
     found = []
     for tally in np.moveaxis(tallies, 2, 0).copy():
         chosen = rng.permutation(arms)[: rng.integers(2, arms + 1)]

@@ -27,3 +27,27 @@ def test_the_cache_serves_a_second_run_and_notices_an_edit_in_an_imported_file(t
     for file in package.glob("__pycache__/outer.*.nbc"):  # as a power cut might leave it
         file.write_bytes(file.read_bytes()[:200])
     assert [run(2), run(2)] == [[b"2", b"0"], [b"2", b"1"]]
+
+
+def test_a_second_process_compiles_an_expected_kernel_only_on_a_first_run(tmp_path):
+    (tmp_path / "pair.py").write_text(
+        "from armwise.kernels.deferred import deferred\nfrom armwise.kernels.jit import kernel\n"
+        "from armwise.kernels.signatures import WHOLE\n"
+        "@kernel\ndef first():\n    return 1\n"
+        "@deferred(WHOLE())\n@kernel\ndef later():\n    return 2\n"
+    )
+    program = (
+        "import subprocess, pair\nfrom armwise.kernels.compiler import ahead\n"
+        "start, started = subprocess.Popen, []\n"
+        "subprocess.Popen = lambda *a, **k: started.append(start(*a, **k)) or started[-1]\n"
+        "ahead.usable_cores = lambda: 2\n"
+        "ahead.expect(pair.later)\npair.first()\nprint([one.wait() for one in started])"
+    )
+    paths = os.pathsep.join([str(tmp_path), str(Path(armwise.__file__).parents[1])])
+    environment = os.environ | {"PYTHONPATH": paths, "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    for said in (b"[0]", b"[]"):
+        assert (
+            subprocess.check_output([sys.executable, "-c", program], env=environment).strip()
+            == said
+        )
+        assert len(list(tmp_path.rglob("pair.later*.nbc"))) == 1

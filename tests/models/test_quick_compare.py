@@ -12,7 +12,7 @@ MEASURED = {"type": "continuous"}, [[100, 0.1, 90], [200, 0.0, 230], [150, 0.2, 
 
 
 def ask(outcome, tally, question, margin, exactly):
-    compare, table = allocator_of(len(tally), outcome, {}).policy.model.comparer()
+    compare, table, _ = allocator_of(len(tally), outcome, {}).policy.model.comparer()
     out, arms = np.zeros(len(tally)), np.arange(len(tally))
     bound = compare(question, np.array(tally, float), arms, margin, exactly, table, out)
     return bound, out[question == BEATS : 1 if question == RANGE_BELOW else None]

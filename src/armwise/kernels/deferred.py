@@ -35,6 +35,7 @@ def deferred(signature: Any) -> Callable[[Function], Function]:
             slot.value = by_address(compiled, signature).address
 
         _KEPT.extend((slot, link))
+        vars(function)["link"] = link
         binding.add_symbol(f"{name}.slot", ctypes.addressof(slot))
         binding.add_symbol(f"{name}.link", id(link))
         typing = type("Typing", (ConcreteTemplate,), {"key": function, "cases": [signature]})

@@ -1,7 +1,7 @@
 """The shapes of the compiled code that models and policies hand to their drivers."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -80,3 +80,4 @@ class Comparer(NamedTuple):
 
     function: Callable[..., float]
     table: Floats
+    slowest: list[Callable[..., Any]]  # to compile, of the deferred kernels that it may reach

@@ -154,9 +154,10 @@ class Dirichlet(ConjugateModel):
         return best_kernel(self, magnification)
 
     def comparer(self) -> Comparer:
+        from armwise.kernels.quick.study import slowest_kernels
         from armwise.models.dirichlet_compare import compare
 
-        return Comparer(compare, self.table(augmented=False))
+        return Comparer(compare, self.table(augmented=False), slowest_kernels(len(self.values)))
 
 
 def _log_sum(logs: Floats, weights: Floats) -> Floats:

@@ -108,9 +108,10 @@ class Normal(ConjugateModel):
         return best_kernel(self, magnification)
 
     def comparer(self) -> Comparer:
+        from armwise.kernels.quick.study import slowest_kernels
         from armwise.models.normal_compare import compare
 
-        return Comparer(compare, self.table())
+        return Comparer(compare, self.table(), slowest_kernels(0))
 
 
 _QUANTILES = 20_000

@@ -8,6 +8,7 @@ import numpy as np
 from armwise.errors import DesignError
 from armwise.kernels.addresses import by_address
 from armwise.kernels.arrays import Floats
+from armwise.kernels.compiler import ahead
 from armwise.models.compiled import COMPARE_SIGNATURE, Comparer
 from armwise.models.protocol import ConjugateModel
 from armwise.policies import look
@@ -86,7 +87,9 @@ class StoppingRules:
 
     @cached_property
     def comparer(self) -> Comparer:
-        return self.model.comparer()
+        comparer = self.model.comparer()
+        ahead.expect(*comparer.slowest, look.take_look)
+        return comparer
 
     @property
     def compare_address(self) -> Any:

@@ -1,6 +1,5 @@
 """Spreading chunks of runs over threads or any executor, and taking their results in order."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
@@ -13,6 +12,7 @@ import numpy as np
 
 from armwise.errors import whole_number
 from armwise.kernels.arrays import Integers
+from armwise.kernels.compiler.ahead import usable_cores
 from armwise.kernels.lanes import WIDTH
 from armwise.simulation.engine import CANCELLED, STEPS_DONE
 from armwise.simulation.job import Chunk, Job, Simulated
@@ -48,9 +48,8 @@ class Runner:
         self, summarise: Callable[[Job, Chunk, Simulated], Summary], tasks: Sequence[Task]
     ) -> Generator[Summary, None, None]:
         """Run each task and summarise it where it ran. Only a few results are held at a time."""
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
         # Each thread holds a chunk in memory, and more threads than cores gain nothing.
-        threads = min(self.threads or cores or 1, 2 * (cores or 1))
+        threads = min(self.threads or usable_cores(), 2 * usable_cores())
         done, total = 0, sum(task.steps for task in tasks)
         running: deque[tuple[Future[Summary], Task, Integers]] = deque()
         with ExitStack() as stack:

@@ -15,6 +15,8 @@ from typing import Any
 from numba.core import caching
 from numba.core.runtime import rtsys
 
+from armwise.kernels.compiler.ahead import start_on_expected
+
 
 class Cache(caching.FunctionCache):  # type: ignore[misc]
     """Numba notices edits only in a kernel's own file; this notices them in its imports too."""
@@ -30,6 +32,7 @@ class Cache(caching.FunctionCache):  # type: ignore[misc]
         found = self._load_overload(signature, context)
         if found is None:
             _announce_compiling()
+            start_on_expected()
         return found
 
     def save_overload(self, signature: Any, compiled: Any) -> None:

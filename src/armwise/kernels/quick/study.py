@@ -1,17 +1,23 @@
 """One study's answer to a question of the stopping rules, with a bound on its error."""
 
 import math
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
+from armwise.kernels import dirichlet_curves, normal_curves
 from armwise.kernels.arrays import Floats
+from armwise.kernels.contest import contest as exact_contest
 from armwise.kernels.deferred import deferred
 from armwise.kernels.jit import inlined, kernel
 from armwise.kernels.lanes import WIDTH, double, store
 from armwise.kernels.questions import BEST, RANGE_BELOW
 from armwise.kernels.quick.arms import SUMMARY_ROWS, make_curve, summarise
 from armwise.kernels.quick.contest import AHEAD, LARGEST, ROWS_PER_ARM, WITHIN, contest
+from armwise.kernels.quick.contour import tabulate_dirichlet
 from armwise.kernels.quick.curves import ERROR, LENGTH, SD
+from armwise.kernels.quick.densities import tabulate_density
 from armwise.kernels.quick.exact import answer_exactly
 from armwise.kernels.quick.tolerances import GRID
 from armwise.kernels.signatures import (
@@ -23,6 +29,13 @@ from armwise.kernels.signatures import (
 
 _TOLERANCES = np.array([2e-4, 4.5, 1e-3, 2e-4, 0.4])  # see `tolerances`
 _ROUNDING = 5e-6  # of float32, for each arm
+
+
+def slowest_kernels(values: int) -> list[Callable[..., Any]]:
+    """For arms with so many values. The last to be needed comes first."""
+    exact = dirichlet_curves if values else normal_curves
+    quick = tabulate_dirichlet if values > 2 else tabulate_density
+    return [exact.tabulate, exact_contest, contest, quick, _quickly]
 
 
 @inlined
