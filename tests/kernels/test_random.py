@@ -7,12 +7,14 @@ from armwise.kernels.lanes import WIDTH, double, load, store
 from armwise.kernels.random import (
     fine_uniform,
     gamma,
+    least_root,
     lifted,
     log_boost,
     new_stream,
     normal,
     seed_stream,
     stream_key,
+    whole_boost,
 )
 from armwise.kernels.special import exp, log, normal_cdf
 
@@ -60,6 +62,24 @@ def least_p_value(levels):
 @pytest.mark.parametrize("shape", [0.001, 0.02, 2 / 7, 0.999, 1, 1.3, 2, 7.5, 60, 1e3, 1e5, 1e7])
 def test_gamma_draws_follow_scipy(shape):
     assert least_p_value(gamma_levels(draws(shape)[0], shape)) > 1e-4
+
+
+@step
+def fill_boosts(power, least, stream, key, out):
+    seed_stream(stream, key, 0)
+    for row in range(len(out)):
+        store(out, row, double(whole_boost(power, least, stream)))
+
+
+@pytest.mark.parametrize("power", [3, 4, 7, 11, 101, 2000])
+def test_a_whole_boost_is_a_power_of_a_uniform_draw(power):
+    out, key = np.empty((ROWS, WIDTH)), stream_key(np.random.SeedSequence(power))
+    fill_boosts(power, least_root(power), new_stream(), key, out)
+    cut = 1e-28 ** (2 / power)  # the chance of being rounded to 0
+    levels = np.where(
+        out > 0, out ** (2 / power), np.random.default_rng(0).uniform(0, cut, out.shape)
+    )
+    assert least_p_value(levels) > 1e-4
 
 
 def test_the_gamma_test_notices_a_shape_that_is_one_percent_off():

@@ -255,5 +255,23 @@ def log_boost(shape: Lanes, stream: Singles) -> Lanes:
 
 
 @inlined
+def whole_boost(power: int, least: float, stream: Singles) -> Lanes:
+    """`exp(log_boost(2 / power))` with no logarithm. A root below `least` counts as 0."""
+    factor = sqrt(uniform(stream))
+    factor = where(factor > least, factor, 0)
+    boost = factor if power & 1 else single(1)
+    while power > 1:
+        factor, power = factor * factor, power >> 1
+        if power & 1:
+            boost *= factor
+    return boost
+
+
+def least_root(power: int) -> float:
+    """For `whole_boost`. It keeps clear of subnormal numbers, which are slow."""
+    return float(1e-28 ** (1 / power))
+
+
+@inlined
 def lifted(shape: Lanes) -> Lanes:
     return where(shape < 1, shape + 1, shape)

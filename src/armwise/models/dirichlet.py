@@ -17,8 +17,8 @@ from armwise.models.dirichlet_draws import (
     MOST_PHANTOMS_DRAWN,
     draw_means,
     draw_odds,
+    header_of,
     phantom_curves,
-    plain_decisions,
     scratch_rows,
 )
 from armwise.models.priors import arm_priors, in_words
@@ -137,14 +137,14 @@ class Dirichlet(ConjugateModel):
             return LaneKernel(draw_odds, self._table(prior, values, []), scratch_rows(prior.size))
         phantoms, real = self.settings.augment, len(self.values)
         curves = phantom_curves(prior[:, -1], phantoms) if phantoms > MOST_PHANTOMS_DRAWN else None
-        plain = plain_decisions(prior, values)
+        header = header_of(prior, values)
         if curves is None:
             return LaneKernel(
-                draw_means, self._table(prior, values, [plain, 0, 0]), scratch_rows(len(values))
+                draw_means, self._table(prior, values, [*header, 0, 0]), scratch_rows(len(values))
             )
         pooled = np.column_stack([self.prior, prior[:, real:].sum(axis=1)])
         centre, width = values[real:].mean(), values[-1] - values[real]
-        own = [plain, curves.shape[1], width / (centre - values[0])]
+        own = [*header, curves.shape[1], width / (centre - values[0])]
         table = self._table(pooled, np.append(self.values, centre), own, *curves)
         return LaneKernel(draw_means, table, scratch_rows(real + 1))
 

@@ -18,7 +18,18 @@ from armwise.kernels.lanes import (
     store,
     where,
 )
-from armwise.kernels.random import BANK_ROWS, DRAW, SHAPE, SPARE, gammas, lifted, log_boost, normal
+from armwise.kernels.random import (
+    BANK_ROWS,
+    DRAW,
+    SHAPE,
+    SPARE,
+    gammas,
+    least_root,
+    lifted,
+    log_boost,
+    normal,
+    whole_boost,
+)
 from armwise.kernels.special import exp
 from armwise.models.dirichlet_table import (
     COMPONENTS,
@@ -35,7 +46,9 @@ from armwise.models.dirichlet_table import (
 # number of them can be one last component: a Gamma draw for the weight, and a Normal draw that a
 # fitted curve turns into their mean.
 MOST_PHANTOMS_DRAWN = 4
-_PLAIN_UNTIL, _CURVE_TERMS, _PHANTOM_WIDTH = range(OWN, OWN + 3)
+_PLAIN_UNTIL, _BOOST_SHAPE, _BOOST_POWER, _LEAST_ROOT, _CURVE_TERMS, _PHANTOM_WIDTH = range(
+    OWN, OWN + 6
+)
 _REACH = 5.0  # the Normal scores that a curve covers
 _CURVE_TOLERANCE = 2e-5  # in the distribution function of the phantoms' mean
 
@@ -45,7 +58,15 @@ def scratch_rows(draws: int) -> int:
     return draws * BANK_ROWS // 2
 
 
-def plain_decisions(prior: Floats, values: Floats) -> float:
+def header_of(prior: Floats, values: Floats) -> list[float]:
+    """The first of `draw_means`' own entries. The default prior is 2 over a whole number."""
+    shape = float(prior.min())
+    power = max(round(2 / shape), 1)
+    whole = shape < 1 and math.isclose(power * shape, 2)
+    return [_plain_decisions(prior, values), shape * whole, power, least_root(power)]
+
+
+def _plain_decisions(prior: Floats, values: Floats) -> float:
     """How long the prior alone keeps every mean hundreds of rounding errors from any score."""
     distances = abs(values[:, None] - values) / (values[-1] - values[0])
     if (prior @ (distances > 0.01)).min() < 1:
@@ -92,15 +113,25 @@ def _shape(tally: Floats, table: Floats, arm: int, component: int) -> Lanes:
 
 
 @inlined
+def _boost(shape: Lanes, table: Floats, stream: Singles) -> Lanes:
+    """The factor that turns a draw of the lifted shape into one of this shape."""
+    low = lanes_set(shape < 1)
+    if not low:
+        return single(1)
+    if low != lanes_set(shape == table[HEADER, _BOOST_SHAPE]):
+        return exp(log_boost(shape, stream))
+    power, least = int(table[HEADER, _BOOST_POWER]), table[HEADER, _LEAST_ROOT]
+    return where(shape < 1, whole_boost(power, least, stream), 1)
+
+
+@inlined
 def _fill_bank(tally: Floats, table: Floats, arm: int, stream: Singles, bank: Singles) -> None:
     """One arm's Gamma draws, and the boosts of those whose shape may be below 1."""
     components = int(table[HEADER, COMPONENTS])
     for component in range(components):
         shape, row = _shape(tally, table, arm, component), component * BANK_ROWS
         if table[PRIOR + arm, component] < 1:
-            store(
-                bank, row + SPARE, log_boost(shape, stream) if lanes_set(shape < 1) else single(0)
-            )
+            store(bank, row + SPARE, _boost(shape, table, stream))
             shape = lifted(shape)
         store(bank, row + SHAPE, shape)
     gammas(bank, components, stream)
@@ -110,9 +141,7 @@ def _fill_bank(tally: Floats, table: Floats, arm: int, stream: Singles, bank: Si
 def _weight(table: Floats, arm: int, component: int, bank: Singles) -> Lanes:
     weight = load(bank, component * BANK_ROWS + DRAW)
     if table[PRIOR + arm, component] < 1:
-        boost = load(bank, component * BANK_ROWS + SPARE)
-        if lanes_set(boost < 0):
-            return weight * exp(boost)
+        return weight * load(bank, component * BANK_ROWS + SPARE)
     return weight
 
 
