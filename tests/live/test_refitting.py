@@ -112,3 +112,18 @@ def test_a_contextual_regression_gives_each_participant_their_own_best_arm(file)
         assert experiment.status().arms[0].allocation is None
     assert woman > 0.95 > 0.05 > man
     assert audit(file).passed
+
+
+def test_a_population_may_lack_a_covariate_that_the_formula_does_not_use(file, tmp_path):
+    (people := tmp_path / "people.csv").write_text("risk\n1\n2\n4\n")
+    policy = {"model": "ordinal", "formula": "arm + risk", "population": str(people)}
+    study = design(policy | {"batch_size": 4}, covariates=COVARIATES)
+    for first in (0, 8):  # opened again, it finds no change
+        with Experiment(study, file) as experiment:
+            for who in range(first, first + 8):
+                experiment.assign(who, risk=who % 3, sex="f")
+                experiment.record(who, 1 + who % 7)
+                experiment.refit()
+            log = experiment.export()
+    assert log["p_fresh"].iloc[-1] != 0.5
+    assert audit(file).passed

@@ -1,5 +1,6 @@
 import asyncio
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import pytest
@@ -59,3 +60,26 @@ def test_commits_leave_the_event_loop_after_a_slow_one(experiment, monkeypatch):
     monkeypatch.setattr(writer, "_QUICK", 0)
     threads = together(experiment, [threading.current_thread] * 65)
     assert threads[0] is threading.current_thread() is not threads[-1]
+
+
+@pytest.mark.parametrize("other", ["process", "thread"])
+def test_the_event_loop_goes_on_while_another_writer_holds_the_lock(experiment, file, other):
+    held, release = threading.Event(), threading.Event()
+
+    def hold():
+        second = Experiment(experiment.design, file)
+        with second, (second if other == "process" else experiment).journal.transaction():
+            held.set()
+            return release.wait(5)
+
+    async def ask():
+        answer = writer.Writer(experiment.journal).run(partial(experiment.assign, "a"))
+        await asyncio.sleep(0.05)
+        release.set()
+        return await answer
+
+    with ThreadPoolExecutor() as pool:
+        released_in_time = pool.submit(hold)
+        held.wait()
+        assert asyncio.run(ask()).participant == "a"
+        assert released_in_time.result()

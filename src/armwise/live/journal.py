@@ -3,12 +3,12 @@
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 from armwise.live.progress import Progress
 from armwise.live.rules import Rules
 from armwise.live.sealed import design_in, unsealed
-from armwise.storage.errors import DamageError
+from armwise.storage.errors import BusyError, DamageError
 from armwise.storage.events import Event
 from armwise.storage.store import Store
 
@@ -27,15 +27,21 @@ class Journal:
         self._seal: str | None = None  # of the stored progress that ours is known to equal
 
     @contextmanager
-    def transaction(self) -> Iterator[None]:
-        """All that is added inside is committed at the end, or none of it. Transactions nest."""
-        with self._lock:
+    def transaction(self, wait: bool = True) -> Iterator[None]:
+        """All that is added inside is committed at the end, or none of it. Transactions nest.
+
+        Without `wait`, another writer to a local store causes a `BusyError`.
+        """
+        if not self._lock.acquire(blocking=wait):
+            raise BusyError(f"{self.store.name} is locked.")
+        with ExitStack() as stack:
+            stack.callback(self._lock.release)
             if self._inside:
                 yield
                 return
             known, self._seal, self._inside = self._seal, None, True
             try:
-                with self.store.writing() as (saved, seal):
+                with self.store.writing(wait) as (saved, seal):
                     if seal is None or seal != known:
                         self._load(saved, seal)
                     events = self.progress.events if self.started else 0

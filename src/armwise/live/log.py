@@ -58,7 +58,16 @@ class Log:
 def read_log(store: Store, study: Study, last: int) -> Log:
     """The log as it stood after this event."""
     with _expecting_our_own(store):
-        return _fold(study, store.events(1, last))
+        return _fold(study, _without_gaps(store.events(1, last), last))
+
+
+def _without_gaps(events: Iterable[Event], last: int) -> Iterator[Event]:
+    count = 0
+    for event in events:
+        count += 1
+        yield event
+    if count != last:
+        raise LookupError
 
 
 @contextmanager
@@ -70,9 +79,13 @@ def _expecting_our_own(store: Store) -> Iterator[None]:
 
 
 def trail(store: Store, study: Study, first: int, last: int) -> "pd.DataFrame":
+    """An event that has been removed keeps its row, so that what is left can still be saved."""
     import pandas as pd
 
-    events = pd.DataFrame(store.events(first, last), columns=list(Event._fields))
+    kept = {event.number: event for event in store.events(first, last)}
+    lost = Event("missing", at=_NEVER)
+    rows = (kept.get(number) or lost._replace(number=number) for number in range(first, last + 1))
+    events = pd.DataFrame(rows, columns=list(Event._fields))
     with _expecting_our_own(store):
         events = events.assign(
             at=_times(events["at"].to_numpy(np.int64)),

@@ -26,7 +26,9 @@ def refit(journal: Journal) -> None:
     detail: dict[str, object] = {"changes": seen.changes, "outcomes": seen.received}
     previous = rules.fit(seen.fit)
     try:
-        fit = rules.fitted_model.fit(rows, rng, previous, population and np.array(population))
+        fit = rules.fitted_model.fit(
+            rows, rng, previous, population and np.array(population, float)
+        )
         problems = fit.problems
     except (ArmwiseError, ArithmeticError, np.linalg.LinAlgError) as error:
         problems = [str(error)]

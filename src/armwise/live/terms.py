@@ -1,6 +1,7 @@
 """The part of a design that runs, as the store keeps it, and how two versions of it differ."""
 
 import json
+import math
 from importlib.metadata import version
 from typing import Any
 
@@ -27,7 +28,9 @@ def terms_of(design: Design, policy: str | None) -> dict[str, Any]:
 
         population = read_population(design, name)
         assert population is not None
-        return terms | {"population": population.tolist()}
+        # A covariate that the formula does not use is NaN, which JSON lacks.
+        rows = [[None if math.isnan(x) else x for x in row] for row in population.tolist()]
+        return terms | {"population": rows}
     return terms
 
 

@@ -9,7 +9,7 @@ from starlette.exceptions import HTTPException
 
 from armwise.live.journal import Journal
 from armwise.live.refusals import RefusalError
-from armwise.storage.errors import StoreError
+from armwise.storage.errors import BusyError, StoreError
 
 Answer = TypeVar("Answer")
 
@@ -27,7 +27,7 @@ class Writer:
     """No request is answered, even with a refusal, until the commit that it saw is durable.
 
     Waking another thread and being woken by it takes about as long as a commit to a local disk.
-    So commits are made on the event loop while they are quick, and in a thread after a slow one.
+    So those are made on the event loop while they are quick. Any that might wait go to a thread.
     """
 
     def __init__(self, journal: Journal) -> None:
@@ -50,10 +50,10 @@ class Writer:
     async def _drain(self) -> None:
         while jobs := self._waiting[:_MOST_PER_COMMIT]:
             del self._waiting[:_MOST_PER_COMMIT]
-            if self._is_quick:
-                results = self._commit(jobs)
-            else:
-                results = await asyncio.to_thread(self._commit, jobs)
+            at_once = self._is_quick and self._journal.store.is_local
+            results = self._commit(jobs, wait=False) if at_once else None
+            if results is None or isinstance(results[0], BusyError):
+                results = await asyncio.to_thread(self._commit, jobs, wait=True)
             for job, result in zip(jobs, results, strict=True):
                 _settle(job.answer, result)
             if isinstance(results[0], StoreError):  # or each batch would wait it out in turn
@@ -63,10 +63,10 @@ class Writer:
                 await asyncio.sleep(0)  # send the replies
         self._task = None
 
-    def _commit(self, jobs: list[_Job]) -> list[Any]:
+    def _commit(self, jobs: list[_Job], wait: bool) -> list[Any]:
         start = time.monotonic()
         try:
-            with self._journal.transaction():
+            with self._journal.transaction(wait):
                 return [_attempt(job) for job in jobs]
         except Exception as error:
             return [error] * len(jobs)

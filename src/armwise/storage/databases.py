@@ -14,7 +14,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from armwise.errors import ArmwiseError
-from armwise.storage.errors import StoreError
+from armwise.storage.errors import BusyError, StoreError
 
 PATIENCE = 15  # seconds to wait for a lock or a connection
 
@@ -24,12 +24,16 @@ Location = str | os.PathLike[str]
 class Database(ABC):
     name: str  # for messages; it never holds a password
     engine: sa.Engine
-    begin: str | None  # starts a transaction that will write, where the driver does not
+    is_local: bool  # only a lock can keep a commit waiting long
     lock_tables: str  # keeps other processes out while the tables are made
 
     @abstractmethod
     def prepare(self, connection: sa.Connection) -> None:
         """Make the settings that last as long as the database."""
+
+    @abstractmethod
+    def begin(self, cursor: Any, wait: bool) -> None:
+        """Start a transaction that will write."""
 
     @abstractmethod
     def check_present(self) -> None:
@@ -47,7 +51,7 @@ class Database(ABC):
 
 
 class SQLite(Database):
-    begin = lock_tables = "BEGIN IMMEDIATE"
+    is_local, lock_tables = True, "BEGIN IMMEDIATE"
 
     def __init__(self, file: Path, create: bool) -> None:
         self.name, self._file = str(file), os.path.realpath(file)
@@ -90,6 +94,18 @@ class SQLite(Database):
             else:
                 return
 
+    def begin(self, cursor: Any, wait: bool) -> None:
+        if wait:
+            cursor.execute(self.lock_tables)
+            return
+        cursor.execute("PRAGMA busy_timeout = 0")
+        try:
+            cursor.execute(self.lock_tables)
+        except sqlite3.OperationalError:  # if it is not the lock, waiting will meet it again
+            raise BusyError(f"{self.name} is locked.") from None
+        finally:
+            cursor.execute(f"PRAGMA busy_timeout = {round(PATIENCE * 1000)}")
+
     def check_present(self) -> None:
         # SQLite goes on committing to a file that has been deleted.
         self._check_file()
@@ -111,7 +127,7 @@ class SQLite(Database):
 
 
 class PostgreSQL(Database):
-    begin = None
+    is_local = False
     lock_tables = f"SELECT pg_advisory_xact_lock({int.from_bytes(b'armwise', 'big')})"
 
     def __init__(self, url: sa.URL) -> None:
@@ -138,6 +154,9 @@ class PostgreSQL(Database):
 
     def prepare(self, connection: sa.Connection) -> None:
         """The server's own settings serve."""
+
+    def begin(self, cursor: Any, wait: bool) -> None:
+        """The driver starts it."""
 
     def check_present(self) -> None:
         """A commit to a database that is gone fails by itself."""

@@ -7,6 +7,10 @@ class StoreError(ArmwiseError):
     """The database cannot be used just now. Whatever was asked is safe to ask again."""
 
 
+class BusyError(StoreError):
+    """Someone else is writing, and the caller asked not to wait. Nothing has been done."""
+
+
 class DamageError(StoreError):
     """The database holds something that armwise did not write."""
 

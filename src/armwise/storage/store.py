@@ -20,7 +20,7 @@ class Store:
 
     def __init__(self, location: Location, *, create: bool = False) -> None:
         self._database = database = connect(location, create)
-        self.name = database.name
+        self.name, self.is_local = database.name, database.is_local
         dialect = database.engine.dialect
         self._sql = {
             name: str(statement.compile(dialect=dialect))
@@ -93,11 +93,11 @@ class Store:
     # Writing.
 
     @contextmanager
-    def writing(self) -> Iterator[tuple[str | None, str | None]]:
+    def writing(self, wait: bool = True) -> Iterator[tuple[str | None, str | None]]:
         """Lock out every other writer, give the progress and its seal, and commit durably."""
         with self._database.translating():
             try:
-                yield self._lock()
+                yield self._lock(wait)
                 self._database.check_present()
                 self._writer.commit()
             except BaseException:
@@ -121,19 +121,18 @@ class Store:
     def drop_fit(self, event: int) -> None:
         self._cursor.execute(self._sql["drop_fit"], {"event": event})
 
-    def _lock(self) -> tuple[str | None, str | None]:
+    def _lock(self, wait: bool) -> tuple[str | None, str | None]:
         was_idle = self._writer is not None
         if not was_idle:
             self._writer = self._connect()
             self._cursor = self._writer.cursor()
         try:
-            if self._database.begin:
-                self._cursor.execute(self._database.begin)
+            self._database.begin(self._cursor, wait)
             rows = self._cursor.execute(self._sql["lock"]).fetchall()
         except self._database.engine.dialect.loaded_dbapi.Error:
             self._abandon()
             if was_idle and self._writer is None:  # the server had dropped the connection
-                return self._lock()
+                return self._lock(wait)
             raise
         if len(rows) != 1:
             raise StoreError(f"{self.name} no longer holds the study. Restore it from a backup.")
