@@ -209,3 +209,35 @@ def test_hardly_any_data_give_no_false_certainty(outcome, counts):
     for part in json.loads(json.dumps(result.to_dict(), allow_nan=False))["contrasts"]:
         assert part["interval"] is None or np.ptp(part["interval"]) > 0.5
     assert "nan" not in repr(result)
+
+
+def test_rules_with_no_interim_look_leave_the_analysis_as_it_was():
+    data = wandering(200)
+    options = {"rerandomise": 64, "delay": 0, "seed": 1}
+    last, early = ({"stopping": {"looks": [at], "superiority": 0.975}} for at in (200, 199))
+    assert analysed(data, tables=last, **options) == analysed(data, **options)
+    assert analysed(data, tables=early)["method"] == "confidence_sequence"
+
+    def sequential(tables):
+        design = design_for(
+            data, scenarios={"null": {"probabilities": [[1 / 7] * 7] * 2}}, **tables
+        )
+        return (
+            armwise.simulate(design, 32, 1, analyse=True).results[0].metrics["analysis_sequential"]
+        )
+
+    assert (sequential(last).value, sequential(early).value) == (0, 1)
+
+
+def test_a_burn_in_that_the_log_does_not_show_is_refused(tmp_path):
+    design, log = live_log(tmp_path, FLOOR | {"burn_in": 20})
+    armwise.analyse(design, log)
+    with pytest.raises(armwise.DataError, match="the first 21 participants equal chances"):
+        armwise.analyse(design.replace(policies={"policy": FLOOR | {"burn_in": 21}}), log)
+
+
+def test_the_store_is_not_mistaken_for_its_log(tmp_path, command):
+    design, _ = live_log(tmp_path, FLOOR)
+    with pytest.raises(armwise.DataError, match="armwise export"):
+        armwise.analyse(design, tmp_path / "study.db")
+    assert "Name it log.csv" in command("export", "--db", "study.db", "--out", "log.xlsx").stderr

@@ -117,7 +117,10 @@ def categories_table(result: "Analysis") -> Table:
         for parts in zip(ratings.categories, ratings.category_limits, strict=True)
     ]
     labels = outcome.labels or [""] * outcome.categories
-    names = [f"{code} {label}".strip() for code, label in zip(outcome.codes, labels, strict=True)]
+    names = [
+        f"{code} {label * (label != str(code))}".strip()
+        for code, label in zip(outcome.codes, labels, strict=True)
+    ]
     title = f"Each rating's probability ({level_text(result)})"
     if len(arms) <= 4:
         return Table(title, ["rating", *arms], list(zip(names, *cells, strict=True)))

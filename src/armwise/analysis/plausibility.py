@@ -4,7 +4,7 @@ from itertools import takewhile
 
 import numpy as np
 
-from armwise.analysis.chronology import Chronology
+from armwise.analysis.chronology import SEQUENCE, Chronology
 from armwise.analysis.estimators.plan import Plan
 from armwise.errors import DataError
 from armwise.kernels.arrays import Floats, Integers
@@ -52,6 +52,8 @@ def check_logged(plan: Plan, records: Records, probabilities: Floats, drops: boo
             f"{records.where(row)}: the p_ columns add up to {totals[row]:.4g}, not 1. Give the "
             "probabilities that the arm was drawn from."
         )
+    if settings.burn_in and not drops:
+        _check_burn_in(plan, records, probabilities)
     if (least >= lowest - ROUNDING).all() and (most <= highest + ROUNDING).all():
         return
     wrong = (probabilities < lowest - ROUNDING) | (probabilities > highest + ROUNDING)
@@ -63,6 +65,19 @@ def check_logged(plan: Plan, records: Records, probabilities: Floats, drops: boo
         raise DataError(
             f"{records.where(row)}: p_{arms[arm]} is {probabilities[row, arm]:.4g}, but the design "
             f"gives that arm {low if low == high else f'from {low} to {high}'}. {MEND}"
+        )
+
+
+def _check_burn_in(plan: Plan, records: Records, probabilities: Floats) -> None:
+    if (sequence := records.numbers.get(SEQUENCE)) is None:
+        return
+    arms, burn_in = plan.study.arms, plan.allocator.settings.burn_in
+    early = np.flatnonzero(sequence <= burn_in - (sequence == 0).any())
+    if (wrong := abs(probabilities[early] - 1 / len(arms)) > ROUNDING).any():
+        place, arm = np.argwhere(wrong)[0]
+        raise DataError(
+            f"{records.where(early[place])}: p_{arms[arm]} is {probabilities[early[place], arm]:.4g}, "
+            f"but the design gives the first {burn_in:,} participants equal chances. {MEND}"
         )
 
 

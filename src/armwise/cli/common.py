@@ -53,6 +53,12 @@ def show(result: Result, as_json: bool) -> None:
         print(as_text(result.blocks(), width))
 
 
+def check_csv_name(file: Path | None) -> Path | None:
+    if file is not None and file.suffix.lower() in (".xlsx", ".xls", ".ods", ".sav", ".json"):
+        raise ArmwiseError(f"The table is written as CSV. Name it {file.with_suffix('.csv')}.")
+    return file
+
+
 def check_output(path: Path | None, *inputs: Path) -> None:
     """Refuse, before any long work, an output that has no folder or would replace an input."""
     if path is None:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from armwise.cli.common import check_output, writing
+from armwise.cli.common import check_csv_name, check_output, writing
 
 Database = Annotated[
     str,
@@ -18,7 +18,9 @@ Database = Annotated[
 
 def command(
     db: Database,
-    out: Annotated[Path | None, typer.Option(help="Write to this file.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(callback=check_csv_name, help="Write to this CSV file.")
+    ] = None,
     events: Annotated[
         bool, typer.Option("--events", help="Every event, with corrections and amendments.")
     ] = False,

@@ -15,7 +15,7 @@ def command(
         typer.Option(
             metavar="FILE_OR_URL",
             envvar="ARMWISE_DB",
-            help="An SQLite file or a postgresql:// URL. By default the design's name with .db.",
+            help="An SQLite file or a postgresql:// URL. By default DESIGN, ending in .db.",
         ),
     ] = None,
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",

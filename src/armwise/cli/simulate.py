@@ -5,7 +5,16 @@ from typing import Annotated
 
 import typer
 
-from armwise.cli.common import AsJson, DesignFile, ReportFile, Seed, check_output, show, writing
+from armwise.cli.common import (
+    AsJson,
+    DesignFile,
+    ReportFile,
+    Seed,
+    check_csv_name,
+    check_output,
+    show,
+    writing,
+)
 from armwise.cli.running import Runs, Scenarios, Scheduler, Threads, workers
 from armwise.errors import ArmwiseError
 
@@ -39,7 +48,7 @@ def command(
     from armwise.simulation.simulate import simulate
 
     design = load_design(design_file)
-    for path in (out, runs_file):
+    for path in (out, check_csv_name(runs_file)):
         check_output(path, *design.files)
     if out and runs_file and out.resolve() == runs_file.resolve():
         raise ArmwiseError(f"--out and --runs-file are both {out}. Give each its own file.")

@@ -119,6 +119,12 @@ class Design(Section):
         with within("stopping", self.file):
             return StoppingRules(self.default_model(), self.stopping)
 
+    @property
+    def stops_early(self) -> bool:
+        """Rules with no interim look only judge the study at its planned end."""
+        rules = self.stopping_rules()
+        return rules is not None and bool(rules.looks)
+
     def to_dict(self) -> dict[str, Any]:
         """The keys that were set, as in the file. `Design(**design.to_dict())` is the same study."""
         return self.model_dump(exclude_unset=True, exclude_none=True)

@@ -5,7 +5,6 @@ import re
 from collections.abc import Callable, Mapping
 from functools import lru_cache
 from numbers import Integral
-from types import NoneType
 
 from armwise.live.refusals import BadValueError
 from armwise.models.covariates import Covariate
@@ -28,7 +27,9 @@ _UNSTORABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffd]")
 
 
 def participant_id(value: object) -> str:
-    if isinstance(value, bool) or not isinstance(value, (str, Integral, NoneType)):
+    if value is None:
+        raise BadValueError('participant: no ID was sent. Give it under the name "participant".')
+    if isinstance(value, bool) or not isinstance(value, str | Integral):
         raise BadValueError('participant: give the ID as text, such as "p17".')
     try:
         text = code_participant(value)
@@ -63,6 +64,8 @@ def outcome_coder(outcome: Outcome) -> Callable[[object], float]:
     """Codes an outcome, and remembers the few answers that a rating keeps getting."""
 
     def code(value: object) -> float:
+        if value is None:
+            raise BadValueError('outcome: none was sent. Give it under the name "outcome".')
         try:
             number = code_outcome(outcome, _short(value))
         except CellError as error:

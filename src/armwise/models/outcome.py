@@ -62,7 +62,8 @@ class Outcome(Section):
             if entries is not None and self.type == "continuous":
                 raise DesignError(key, "a continuous outcome has no categories. Remove this key.")
             if entries is not None:
-                one_each(key, entries, self.categories, "category")
+                hint = '. One without words can have its number, such as "4"' * (key == "labels")
+                one_each(key, entries, self.categories, f"category{hint}")
         if len({label.strip().casefold() for label in self.labels or ()}) < len(self.labels or ()):
             raise DesignError("labels", "two categories have the same label. Make each one differ.")
         steps = np.diff(self.worth)

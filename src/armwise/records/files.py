@@ -29,6 +29,8 @@ def open_sheets(data: Data) -> list[Sheet]:
         return [SpssSheet(name, content)]
     if content.startswith(b"\xd0\xcf\x11\xe0"):
         raise DataError(f"{name} is an old or password-protected workbook. Save it as xlsx or CSV.")
+    if content.startswith(b"SQLite format 3"):
+        raise DataError(f"{name} is a database. Save its log with `armwise export`, and give that.")
     from armwise.records.delimited import delimited_sheets
 
     return delimited_sheets(name, content)

@@ -51,6 +51,8 @@ def analyse(
     assignment, and so many participants joined before each outcome was known.
     """
     design = as_design(design)
+    if design.stopping is not None and not design.stops_early:
+        design = design.replace(stopping=None)
     if not (isinstance(level, float) and LEVELS[0] <= level <= LEVELS[1]):
         raise ArmwiseError(f"The level is {level!r}. Give one from {LEVELS[0]} to {LEVELS[1]}.")
     delay = None if delay is None else whole_number("delay", delay, 0, MAX_PARTICIPANTS)

@@ -12,6 +12,10 @@ from armwise.simulation.averages import Metric
 from armwise.simulation.performance import Performance
 
 _SHOWN = ("type_i_error", "power", "participants")
+_POWER = (
+    "Power is the chance that the rules single out the best arm from all the others.\n"
+    "For the chance that `analyse` finds a difference, run `armwise simulate --analyse`."
+)
 
 
 @dataclass(frozen=True, repr=False)
@@ -108,6 +112,7 @@ class Calibration(Result):
             f'{self.design.name}: policy "{self.policy}" calibrated to {" and ".join(aims)}, on '
             f"{runs:,} runs with seed {self.seed}.",
             Table(title, columns, rows),
+            *[_POWER] * bool(self.alternatives),
             "Put these lines in the design, in place of those with the same keys:",
             Listing(self.lines),
         ]

@@ -76,7 +76,8 @@ class Simulation(Result):
         shown: list[Table | str] = [
             f"{design.name}: {self.run_count:,} simulated studies of "
             f"{'up to ' * (design.stopping is not None)}{design.participants:,} participants, "
-            f"seed {self.seed}.\nAfter ± comes the Monte Carlo standard error.",
+            f"seed {self.seed}.\n{'Higher' if design.outcome.higher_is_better else 'Lower'} outcomes "
+            "are better. After ± comes the Monte Carlo standard error.",
             *(f'"{name}" is simulated with {how}.' for name, how in self.approximations.items()),
             tables.participants_table(results),
             tables.REGRET,

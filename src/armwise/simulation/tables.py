@@ -73,11 +73,14 @@ def possible_stops(design: Design) -> list[str]:
 
 def stopping_tables(results: Results, design: Design) -> list[Table]:
     arms, rates = design.arms, {"type_i_error": "type I error", "power": "power"}
+    title = (
+        "Error rates, and the chance of each stop (%). Power is that of singling out the best arm"
+    )
     stops = {f"stop_{name}": name for name in possible_stops(design)}
     sizes = {f"participants_{name}": f"{level:.0%}" for name, level in SIZE_QUANTILES.items()}
     selected = {"best_arm_selected": "a best arm", **{f"selected_{arm}": arm for arm in arms}}
     return [
-        by_result("Error rates, and the chance of each stop (%)", results, {}, rates | stops),
+        by_result(title, results, {}, rates | stops),
         by_result(
             "Sample size: mean and percentiles", results, {"participants": "mean", **sizes}, {}
         ),

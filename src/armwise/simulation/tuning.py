@@ -191,6 +191,12 @@ class Tuning(Result):
             said.append(
                 "No setting cleared the constraint beyond doubt. More runs would settle it."
             )
+        share = self.reward if self.measures[REWARD].name == "best_arm_share" else None
+        if self.balance and share and (share.value or 0) < 1.1 / len(self.original.arms):
+            said.append(
+                "This setting does hardly better than equal allocation. Ask for less balance with "
+                '--min-balance, or tune a policy of type "null_aware".'
+            )
         return said
 
     @property
