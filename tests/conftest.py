@@ -1,3 +1,4 @@
+import itertools
 import os
 import subprocess
 import sys
@@ -5,8 +6,17 @@ import sys
 import pytest
 from hypothesis import settings
 
+from armwise.storage import events
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def seeded_secrets(monkeypatch):
+    """The same draws in every run of a test."""
+    numbers = itertools.count()
+    monkeypatch.setattr(events, "new_secret", lambda: f"{next(numbers):064x}")
 
 
 @pytest.fixture

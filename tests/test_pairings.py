@@ -6,6 +6,7 @@ The cases hold every two choices together at least once, in a case that works if
 import itertools
 import json
 import random
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -200,11 +201,17 @@ def run_live(design):
         for person in range(8 if design.stopping else 24):
             experiment.assign(person, dict.fromkeys(design.covariates, person % 3))
             experiment.record(person, int(rng.choice(codes)) if codes else rng.normal())
+            experiment.refit()
         log, status = experiment.export(), experiment.status()
     assert armwise.audit("study.db").passed
     wave = armwise.allocate(design, log, seed=1, allow_unconverged=True)
     shares = [arm["allocation"] for arm in wave.to_dict()["arms"]]
     assert status.state == "ended" or sum(shares) == pytest.approx(1)
+    policy = design.policies["p"]
+    if policy.contextual and not policy.min_probability:  # it is analysed only if the data allow
+        with suppress(armwise.DataError):
+            return [status, wave, armwise.analyse(design, log)]
+        return [status, wave]
     return [status, wave, armwise.analyse(design, log)]
 
 

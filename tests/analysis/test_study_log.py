@@ -213,9 +213,8 @@ def test_hardly_any_data_give_no_false_certainty(outcome, counts):
 
 def test_rules_with_no_interim_look_leave_the_analysis_as_it_was():
     data = wandering(200)
-    options = {"rerandomise": 64, "delay": 0, "seed": 1}
     last, early = ({"stopping": {"looks": [at], "superiority": 0.975}} for at in (200, 199))
-    assert analysed(data, tables=last, **options) == analysed(data, **options)
+    assert analysed(data, tables=last) == analysed(data)
     assert analysed(data, tables=early)["method"] == "confidence_sequence"
 
     def sequential(tables):

@@ -1,1 +1,1 @@
-from tests.storage.databases import db, file, postgres, seeded_secrets  # noqa: F401
+from tests.storage.databases import db, file, postgres  # noqa: F401

@@ -2,7 +2,7 @@ import pytest
 
 from tests.live.studies import design
 from tests.server.servers import served
-from tests.storage.databases import db, file, postgres, seeded_secrets  # noqa: F401
+from tests.storage.databases import db, file, postgres  # noqa: F401
 
 
 @pytest.fixture

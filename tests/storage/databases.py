@@ -1,6 +1,5 @@
 """Fixtures that give a test its own empty database, of each kind."""
 
-import itertools
 import os
 import uuid
 from contextlib import contextmanager
@@ -8,7 +7,6 @@ from contextlib import contextmanager
 import pytest
 import sqlalchemy as sa
 
-from armwise.storage import events
 from armwise.storage.databases import connect
 
 POSTGRES = os.environ.get("ARMWISE_TEST_POSTGRES")
@@ -47,13 +45,6 @@ def postgres():
 @pytest.fixture(params=["file", "postgres"], ids=["sqlite", "postgres"])
 def db(request):
     return request.getfixturevalue(request.param)
-
-
-@pytest.fixture(autouse=True)
-def seeded_secrets(monkeypatch):
-    """The same draws in every run of a test."""
-    numbers = itertools.count()
-    monkeypatch.setattr(events, "new_secret", lambda: f"{next(numbers):064x}")
 
 
 def sql(db, statement, **values):
