@@ -53,7 +53,7 @@ _HERMITE = np.linalg.inv(
     np.hstack(
         [chebyshev.chebval(_NODES, chebyshev.chebder(np.eye(TERMS), order)) for order in (0, 1)]
     )
-)
+).astype(np.float64)
 
 
 @deferred(CURVES(MATRIX, VECTOR, NUMBER, FLAG))

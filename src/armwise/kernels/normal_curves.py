@@ -39,7 +39,8 @@ _LEAST_DF, _MOST_DF = 1e-6, 1e30  # stand in for anything less, and for infinity
 _NODES = chebyshev.chebpts1(TERMS)
 # From a density at the nodes to the Chebyshev series of its integral from −1.
 _INTEGRAL = np.ascontiguousarray(
-    chebyshev.chebint(np.linalg.inv(chebyshev.chebvander(_NODES, TERMS - 1))[:-1], lbnd=-1).T
+    chebyshev.chebint(np.linalg.inv(chebyshev.chebvander(_NODES, TERMS - 1))[:-1], lbnd=-1).T,
+    np.float64,
 )
 
 

@@ -103,7 +103,7 @@ class Column:
 
 def _all_in_use(cells: pd.Categorical) -> bool:
     """A quick proof that its categories are just its distinct values. False proves nothing."""
-    return cells.codes.min(initial=0) >= 0 and len(set(cells.codes[:2000].tolist())) == len(
+    return int(cells.codes.min(initial=0)) >= 0 and len(set(cells.codes[:2000].tolist())) == len(
         cells.categories
     )
 

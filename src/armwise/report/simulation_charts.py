@@ -62,7 +62,7 @@ def overlays(study: Simulation, panels: int) -> tuple[list[Overlay], list[Part]]
     groups = np.array_split(shown, -(-len(shown) // _POLICIES_AT_ONCE))
     room = min(8, max(2, _MOST_PANELS // (panels * len(groups))))
     found = [
-        Overlay(name, [results[k] for k in group], [line_style(k) for k in group])
+        Overlay(name, [results[k] for k in group], [line_style(int(k)) for k in group])
         for name, results in list(scenarios.items())[:room]
         for group in groups
     ]

@@ -67,4 +67,6 @@ def _misfit(point: Floats, columns: Floats, exceeds: Flags, rises: Floats) -> tu
     lifts = np.logaddexp(0, odds)
     errors = (np.exp(odds - lifts) - exceeds) * rises
     misfit = (lifts - exceeds * odds).sum(axis=0) @ rises + _RIDGE * slopes @ slopes / 2
-    return misfit, np.append(errors.sum(axis=1) @ columns + _RIDGE * slopes, errors.sum(axis=0))
+    return float(misfit), np.append(
+        errors.sum(axis=1) @ columns + _RIDGE * slopes, errors.sum(axis=0)
+    )
