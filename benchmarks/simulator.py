@@ -37,7 +37,7 @@ def numpy_nanoseconds(policy, pmf, participants, runs):
     def job():
         baseline.simulate(policy, pmf, participants, runs, seed=0)
 
-    return seconds(job, 1, time.process_time) / (runs * participants) * 1e9
+    return seconds(job, clock=time.process_time) / (runs * participants) * 1e9
 
 
 def beside_numpy(job, study, runs, policy, at_least=None, numpy_runs=2000):
@@ -68,7 +68,9 @@ def measure():
     plain = nanoseconds(paper, 10_000)
     augmented = nanoseconds(design(baseline.LEFT_SKEWED, 1000, prior=1, augment=100), 10_000)
     yield Ratio("`augment = 100`", augmented / plain, "× the time of `augment = 0`", at_most=2)
-    yield Ratio("two threads", plain / nanoseconds(paper, 10_000, 2), "× as fast as one", 1.8)
+    # In turns, since a shared machine can be slow for seconds at a time.
+    one, two = np.min([[nanoseconds(paper, 10_000, n) for n in (1, 2)] for _ in range(4)], axis=0)
+    yield Ratio("two threads", one / two, "× as fast as one", 1.8)
 
     many = design(rng.dirichlet(np.ones(7), 100), 1000)
     yield beside_numpy("100 arms on 7 points", many, 320, baseline.multinomial(2 / 7), None, 64)

@@ -35,9 +35,12 @@ def enumerated(design, outcomes, known_from, least, arms=()):
 def test_it_agrees_with_every_possible_replay(delays):
     arms = np.array([0, 1, 1, 0, 1, 1, 0, 1, 1])
     outcomes = np.array([0, 0, 1, 0, 1, np.nan if any(delays) else 0, 1, 1, 1])
-    minutes = np.datetime64("2026-01-01T00:00") + 2 * np.arange(9)
+    minutes = np.datetime64("2026-01-01T00:00") + np.arange(9) * np.timedelta64(2, "m")
     data = from_counts(0, a=[9]).assign(arm=np.array(["a", "b"])[arms], outcome=outcomes)
-    data = data.assign(assigned_at=minutes, recorded_at=minutes + 2 * np.array(delays) + 1)
+    data = data.assign(
+        assigned_at=minutes,
+        recorded_at=minutes + (2 * np.array(delays) + 1) * np.timedelta64(1, "m"),
+    )
     # The power goes by the planned size, which the study did not reach.
     design = design_for(data, {"type": "greedy", "power": "n/2N"}, BINARY, participants=10)
     exact = enumerated(design, outcomes, np.arange(9) + 1 + delays, statistic(arms, outcomes))

@@ -1,12 +1,11 @@
 """How armwise compiles: Numba's options, in one place."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
 
-from armwise.kernels.compiler.cache import Cache
+from armwise.kernels.compiler.cache import cache_for
 from armwise.kernels.compiler.pipelines import Kernel, Routine
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -47,6 +46,5 @@ def step(function: Function) -> Function:
 
 def _cached(function: Function, **options: bool) -> Function:
     dispatcher = numba.njit(pipeline_class=Kernel, **options, **_OPTIONS)(function)
-    with suppress(RuntimeError):  # no folder can be written, so each process compiles for itself
-        dispatcher._cache = Cache(function)
+    dispatcher._cache = cache_for(function)
     return cast(Function, dispatcher)

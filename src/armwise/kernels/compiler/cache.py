@@ -31,13 +31,25 @@ class Cache(caching.FunctionCache):  # type: ignore[misc]
         rtsys.initialize(context)
         found = self._load_overload(signature, context)
         if found is None:
-            _announce_compiling()
+            _say("Compiling for this computer, once. It can take 20 seconds.")
             start_on_expected()
         return found
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         with suppress(OSError):  # a full disk costs only the time to compile again
             self._save_overload(signature, compiled)
+
+
+def cache_for(function: Callable[..., Any]) -> Any:
+    try:
+        return Cache(function)
+    except RuntimeError:  # no folder can be written, so each process compiles for itself
+        return _NoCache()
+
+
+class _NoCache(caching.NullCache):  # type: ignore[misc]
+    def load_overload(self, signature: Any, context: Any) -> None:
+        _say("Compiling. No cache folder can be written: set NUMBA_CACHE_DIR to do this only once.")
 
 
 class _Files(caching.IndexDataCacheFile):  # type: ignore[misc]
@@ -70,10 +82,8 @@ class _Files(caching.IndexDataCacheFile):  # type: ignore[misc]
 
 
 @cache
-def _announce_compiling() -> None:
-    logging.getLogger("armwise").warning(
-        "Compiling for this computer, once. It can take 20 seconds."
-    )
+def _say(notice: str) -> None:
+    logging.getLogger("armwise").warning(notice)
 
 
 @cache
