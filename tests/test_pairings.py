@@ -6,7 +6,6 @@ The cases hold every two choices together at least once, in a case that works if
 import itertools
 import json
 import random
-from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -207,12 +206,14 @@ def run_live(design):
     wave = armwise.allocate(design, log, seed=1, allow_unconverged=True)
     shares = [arm["allocation"] for arm in wave.to_dict()["arms"]]
     assert status.state == "ended" or sum(shares) == pytest.approx(1)
-    policy = design.policies["p"]
-    if policy.contextual and not policy.min_probability:  # it is analysed only if the data allow
-        with suppress(armwise.DataError):
-            return [status, wave, armwise.analyse(design, log)]
-        return [status, wave]
-    return [status, wave, armwise.analyse(design, log)]
+    policy, results = design.policies["p"], [status, wave]
+    may_refuse = policy.contextual and not policy.min_probability  # it depends on the data
+    try:
+        results.append(armwise.analyse(design, log))
+    except armwise.DataError as error:
+        if not (may_refuse and "they need a min_probability" in str(error)):
+            raise
+    return results
 
 
 @pytest.mark.parametrize("case", covering_cases(), ids=lambda c: "-".join(map(str, c.values())))
