@@ -47,6 +47,15 @@ def within(table: str = "", file: str = "") -> Iterator[None]:
         raise DesignError(key, error.problem, error.file or file) from None
 
 
+@contextmanager
+def writing_to(path: object) -> Iterator[None]:
+    """Turn a failure to write this file into a user's error."""
+    try:
+        yield
+    except OSError as error:
+        raise ArmwiseError(f"Cannot write {path}: {error.strerror}.") from None
+
+
 def whole_number(name: str, value: object, lowest: int, highest: int) -> int:
     """Check an argument of a Python function."""
     number = int(value) if isinstance(value, Integral) and not isinstance(value, bool) else None

@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from armwise.errors import ArmwiseError
+from armwise.errors import ArmwiseError, writing_to
 from armwise.results import Result, as_text, check_report_name, printable
 
 DesignFile = Annotated[Path, typer.Argument(metavar="DESIGN", help="The design file (TOML).")]
@@ -72,8 +72,6 @@ def check_output(path: Path | None, *inputs: Path) -> None:
 @contextmanager
 def writing(path: Path) -> Iterator[None]:
     """Report on the file that is written inside."""
-    try:
+    with writing_to(path):
         yield
-    except OSError as error:
-        raise ArmwiseError(f"Cannot write {path}: {error.strerror}.") from None
     notify(f"Wrote {path}")

@@ -64,15 +64,20 @@ def call_address(context: Any, builder: Any, signature: Any, address: Any, argum
     return value
 
 
-register_model(AddressOf)(models.OpaqueModel)
+def pass_by_pointer(kind: type, attribute: str) -> None:
+    """Compiled code takes objects of this Numba type as the address in one of their attributes."""
+
+    def read(_: Any, given: Any, c: Any) -> Any:
+        number = c.pyapi.object_getattr_string(given, attribute)
+        address = c.pyapi.long_as_voidptr(number)
+        c.pyapi.decref(number)
+        return NativeValue(address)
+
+    register_model(kind)(models.OpaqueModel)
+    unbox(kind)(read)
 
 
-@unbox(AddressOf)  # type: ignore[untyped-decorator]
-def _unbox(kind: AddressOf, given: Any, c: Any) -> Any:
-    number = c.pyapi.object_getattr_string(given, "address")
-    address = c.pyapi.long_as_voidptr(number)
-    c.pyapi.decref(number)
-    return NativeValue(address)
+pass_by_pointer(AddressOf, "address")
 
 
 @lower_builtin(AddressOf, AddressOf, types.VarArg(types.Any))  # type: ignore[untyped-decorator]

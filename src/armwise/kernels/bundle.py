@@ -11,18 +11,14 @@ import numpy as np
 from numba.core import cgutils, types
 from numba.core.typing.templates import AttributeTemplate
 from numba.extending import (
-    NativeValue,
     infer_getattr,
     intrinsic,
     lower_getattr_generic,
     lower_setattr_generic,
-    models,
-    register_model,
-    unbox,
 )
 from numba.np.numpy_support import as_dtype
 
-from armwise.kernels.addresses import call_address
+from armwise.kernels.addresses import call_address, pass_by_pointer
 from armwise.kernels.arrays import Floats, Integers, Singles
 from armwise.kernels.signatures import CUBE, MATRIX, SINGLE_CUBE, SINGLE_ROWS, VECTOR, WHOLES
 
@@ -142,7 +138,7 @@ def call(_: Any, address: Any, bundle: Any) -> Any:
     return types.none(types.int64, bundle), emit
 
 
-register_model(_BundleType)(models.OpaqueModel)
+pass_by_pointer(_BundleType, "_address")
 
 
 @infer_getattr
@@ -169,11 +165,3 @@ def _set(context: Any, builder: Any, kinds: Any, values: Any, name: str) -> None
     bundle, given = kinds.args
     value = context.cast(builder, values[1], given, bundle.fields[name][1])
     builder.store(value, _field(context, builder, bundle, values[0], name))
-
-
-@unbox(_BundleType)  # type: ignore[untyped-decorator]
-def _unbox(_: Any, bundle: Any, c: Any) -> Any:
-    address = c.pyapi.object_getattr_string(bundle, "_address")
-    pointer = c.pyapi.long_as_voidptr(address)
-    c.pyapi.decref(address)
-    return NativeValue(pointer)

@@ -9,10 +9,7 @@ from armwise.kernels.arrays import Floats, Integers
 from armwise.kernels.curves import CURVES, Panels, between, height_and_slope, moved
 from armwise.kernels.deferred import deferred
 from armwise.kernels.jit import inlined, kernel
-from armwise.kernels.signatures import (
-    MATRIX,
-    NUMBER,
-)
+from armwise.kernels.signatures import MATRIX, NUMBER
 
 _COUNT = 16
 _TOLERANCE = 1e-10

@@ -16,9 +16,7 @@ from numpy.typing import NDArray
 
 from armwise.kernels.arrays import Floats, Integers
 from armwise.kernels.jit import inlined, kernel, routine
-from armwise.kernels.signatures import (
-    WHOLES,
-)
+from armwise.kernels.signatures import WHOLES
 
 TERMS = 24
 # The polynomial is in t, which runs from −1 at the start to 1 at the end; lowest power first.

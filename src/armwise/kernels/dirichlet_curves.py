@@ -33,12 +33,7 @@ from armwise.kernels.deferred import deferred
 from armwise.kernels.dirichlet_contour import POINTS, WORKSPACE, integrate
 from armwise.kernels.dirichlet_tails import tail_start
 from armwise.kernels.jit import inlined, kernel, routine
-from armwise.kernels.signatures import (
-    FLAG,
-    MATRIX,
-    NUMBER,
-    VECTOR,
-)
+from armwise.kernels.signatures import FLAG, MATRIX, NUMBER, VECTOR
 
 _TOLERANCE = 5e-9  # for a panel's last two Chebyshev coefficients
 _SEAMS = 4e-7  # for the jump between panels, shared among the arms since their errors add up

@@ -13,12 +13,7 @@ from armwise.kernels.curves import quantiles
 from armwise.kernels.deferred import deferred
 from armwise.kernels.dirichlet_curves import tabulate
 from armwise.kernels.jit import kernel, routine
-from armwise.kernels.signatures import (
-    MATRIX,
-    NUMBER,
-    VECTOR,
-    WHOLE,
-)
+from armwise.kernels.signatures import MATRIX, NUMBER, VECTOR, WHOLE
 
 _TOP_ONLY, _WHOLE_CURVE = True, False
 

@@ -26,10 +26,7 @@ from armwise.kernels.curves import (
 )
 from armwise.kernels.deferred import deferred
 from armwise.kernels.jit import inlined, kernel, routine
-from armwise.kernels.signatures import (
-    MATRIX,
-    NUMBER,
-)
+from armwise.kernels.signatures import MATRIX, NUMBER
 
 _TOLERANCE = 1e-10  # for a panel's last two Chebyshev coefficients, relative to its mass
 _LOG_NEGLIGIBLE = -27.0

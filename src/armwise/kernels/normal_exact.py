@@ -17,12 +17,7 @@ from armwise.kernels.curves import quantiles
 from armwise.kernels.deferred import deferred
 from armwise.kernels.jit import kernel
 from armwise.kernels.normal_curves import tabulate
-from armwise.kernels.signatures import (
-    MATRIX,
-    NUMBER,
-    VECTOR,
-    WHOLE,
-)
+from armwise.kernels.signatures import MATRIX, NUMBER, VECTOR, WHOLE
 
 
 @deferred(VECTOR(MATRIX))

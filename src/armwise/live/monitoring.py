@@ -11,6 +11,7 @@ from armwise.live.rules import Rules
 from armwise.live.status import ArmStatus, Status
 from armwise.models.protocol import ConjugateModel
 from armwise.models.tally import MEAN, WEIGHT, moments
+from armwise.montecarlo.winners import best_among
 
 
 def status_of(rules: Rules, progress: Progress) -> Status:
@@ -65,11 +66,8 @@ def _posterior(rules: Rules, progress: Progress) -> tuple[str, Any]:
     """The model in words, and `[arm, (mean, low, high, P(best))]`."""
     active = np.array(progress.standing.active)
     if rules.fitted_model and (fit := rules.fit(progress.fit)):
-        from armwise.montecarlo.winners import winner_weights
-
+        best = best_among(rules.study.outcome.sign * fit.summaries(), active)
         draws = fit.summaries().reshape(-1, len(active))
-        best = np.zeros(len(active))
-        best[active] = winner_weights(rules.study.outcome.sign * draws[:, active]).mean(axis=0)
         columns = [draws.mean(axis=0), *np.quantile(draws, [0.025, 0.975], axis=0), best]
         return rules.fitted_model.describe(), np.column_stack(columns)
     model, tally = rules.allocator.policy.model, progress.discounted or progress.tally

@@ -1,6 +1,8 @@
 """Which arm wins each posterior draw."""
 
-from armwise.kernels.arrays import Floats
+import numpy as np
+
+from armwise.kernels.arrays import Flags, Floats
 
 
 def winner_weights(draws: Floats) -> Floats:
@@ -14,3 +16,10 @@ def winner_weights(draws: Floats) -> Floats:
     wins = draws == draws.max(axis=-1, keepdims=True)
     weights: Floats = wins / wins.sum(axis=-1, keepdims=True)
     return weights
+
+
+def best_among(draws: Floats, active: Flags) -> Floats:
+    """P(best) among the active arms from `draws[chain, draw, arm]`, and 0 for the rest."""
+    best = np.zeros(len(active))
+    best[active] = winner_weights(draws[..., active]).mean(axis=(0, 1))
+    return best

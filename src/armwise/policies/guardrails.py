@@ -6,11 +6,7 @@ from armwise.errors import DesignError
 from armwise.kernels.arrays import Floats
 from armwise.kernels.jit import outlined, step
 from armwise.kernels.lanes import double, lanes_set, load, maximum, minimum, sqrt, store, where
-from armwise.kernels.signatures import (
-    MATRIX,
-    NOTHING,
-    WHOLE,
-)
+from armwise.kernels.signatures import MATRIX, NOTHING, WHOLE
 from armwise.kernels.special import exp, log
 from armwise.models.compiled import Magnification, in_every_lane, table_of
 from armwise.models.study import Study

@@ -1,7 +1,5 @@
 """Thompson sampling (1933): each arm gets its posterior probability of being the best."""
 
-import numpy as np
-
 from armwise.errors import DesignError
 from armwise.kernels.arrays import Floats
 from armwise.models.compiled import Magnification
@@ -9,7 +7,7 @@ from armwise.models.protocol import ConjugateModel, Model
 from armwise.models.registry import build_model
 from armwise.models.settings import ModelSettings
 from armwise.models.study import Study
-from armwise.montecarlo.winners import winner_weights
+from armwise.montecarlo.winners import best_among
 from armwise.policies.protocol import Evidence, LaneRule, Policy
 from armwise.policies.settings import PolicySettings
 
@@ -36,10 +34,7 @@ class Thompson(Policy):
             equal: Floats = evidence.active / evidence.active.sum()
             return equal
         person = evidence.covariates if self.settings.contextual else None
-        rewards = self.study.outcome.sign * evidence.fit.summaries(person)[..., evidence.active]
-        weights = np.zeros(len(evidence.active))
-        weights[evidence.active] = winner_weights(rewards).mean(axis=(0, 1))
-        return weights
+        return best_among(self.study.outcome.sign * evidence.fit.summaries(person), evidence.active)
 
     def lane_rule(self, magnification: Magnification) -> LaneRule | None:
         if not isinstance(self.model, ConjugateModel):

@@ -4,7 +4,7 @@ import os
 from importlib import import_module
 from pathlib import Path
 
-from armwise.errors import ArmwiseError
+from armwise.errors import ArmwiseError, writing_to
 from armwise.results import Result, check_report_name
 
 _KINDS = ("allocation", "analysis", "simulation", "tuning")
@@ -29,10 +29,8 @@ class Report:
         """Write the page to an HTML file."""
         file = Path(path)
         check_report_name(file)
-        try:
+        with writing_to(file):
             file.write_text(self.html, encoding="utf-8")
-        except OSError as error:
-            raise ArmwiseError(f"Cannot write {file}: {error.strerror}.") from None
 
     def __repr__(self) -> str:
         return '<armwise.Report: view it in a notebook, or call .save("report.html")>'

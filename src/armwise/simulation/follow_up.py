@@ -27,15 +27,7 @@ from armwise.kernels.lanes import (
     where,
 )
 from armwise.kernels.random import fine_uniform, gamma, lifted, log_boost
-from armwise.kernels.signatures import (
-    CUBE,
-    FLAG,
-    MATRIX,
-    NOTHING,
-    NUMBER,
-    SINGLE_ROWS,
-    WHOLE,
-)
+from armwise.kernels.signatures import CUBE, FLAG, MATRIX, NOTHING, NUMBER, SINGLE_ROWS, WHOLE
 from armwise.kernels.special import exp
 from armwise.models.compiled import COMPARE_SIGNATURE
 from armwise.models.recording import record

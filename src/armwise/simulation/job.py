@@ -89,6 +89,10 @@ class Job:
         return isinstance(self.allocator.policy.model, FittedModel)
 
     @cached_property
+    def stops_early(self) -> bool:
+        return self.design.stops_early
+
+    @cached_property
     def checkpoints(self) -> Integers:
         participants = self.design.participants
         points = np.arange(1, min(PATH_POINTS, participants) + 1)

@@ -5,12 +5,7 @@ import math
 from armwise.kernels.arrays import Floats
 from armwise.kernels.deferred import deferred
 from armwise.kernels.jit import step
-from armwise.kernels.signatures import (
-    CUBE,
-    MATRIX,
-    NOTHING,
-    WHOLE,
-)
+from armwise.kernels.signatures import CUBE, MATRIX, NOTHING, WHOLE
 from armwise.simulation.blocks import ARM, DELAY, NEVER
 
 

@@ -49,7 +49,7 @@ def studies_of(job: Job, chunk: Chunk, simulated: Simulated) -> Studies:
 
 def figures(job: Job, chunk: Chunk, simulated: Simulated) -> dict[str, Floats]:
     """A row per run, and NaN where a figure does not apply."""
-    given = Reason.STOPPING_RULES if job.design.stops_early else Reason.NONE
+    given = Reason.STOPPING_RULES if job.stops_early else Reason.NONE
     plan, world = Plan(job.allocator, given=given), job.world
     found = estimate(plan, studies_of(job, chunk, simulated), p_values=False)
     tally = moments(job.design.outcome, by_run(simulated.blocks.tally, chunk.runs))

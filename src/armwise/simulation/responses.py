@@ -13,13 +13,7 @@ from armwise.kernels.arrays import Floats, Singles
 from armwise.kernels.jit import inlined, step
 from armwise.kernels.lanes import WIDTH, Lanes, double, load, single, store, where
 from armwise.kernels.random import fine_uniform, normal, whole_uniform
-from armwise.kernels.signatures import (
-    CUBE,
-    MATRIX,
-    NOTHING,
-    SINGLE_ROWS,
-    WHOLE,
-)
+from armwise.kernels.signatures import CUBE, MATRIX, NOTHING, SINGLE_ROWS, WHOLE
 from armwise.kernels.special import exp
 from armwise.simulation.blocks import ARM, DELAY, OUTCOME, SCORE
 

@@ -11,11 +11,7 @@ from armwise.kernels.quick.curves import ERROR, FIRST_TERM, MEAN, SD, finish_ser
 from armwise.kernels.quick.densities import tabulate_density
 from armwise.kernels.quick.series import score_series, shape_of
 from armwise.kernels.quick.tolerances import REACH, SERIES
-from armwise.kernels.signatures import (
-    MATRIX,
-    NOTHING,
-    VECTOR,
-)
+from armwise.kernels.signatures import MATRIX, NOTHING, VECTOR
 
 SUMMARY_ROWS = 9  # the error of the series, the mean, the sd, and six terms
 

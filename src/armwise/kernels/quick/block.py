@@ -20,12 +20,7 @@ from armwise.kernels.quick.exact import answer_exactly
 from armwise.kernels.quick.pair import pair_by_series, pair_of_betas
 from armwise.kernels.quick.tolerances import GRID
 from armwise.kernels.random import coming_uniform
-from armwise.kernels.signatures import (
-    MATRIX,
-    NOTHING,
-    VECTOR,
-    WHOLE,
-)
+from armwise.kernels.signatures import MATRIX, NOTHING, VECTOR, WHOLE
 
 _FEW = 7.0  # arms with less weight than this are the dearest, and are often alike
 _SEARCHED = 4 * WIDTH

@@ -36,15 +36,7 @@ from armwise.kernels.quick.curves import (
     series_score,
     table_score,
 )
-from armwise.kernels.signatures import (
-    FLAG,
-    MATRIX,
-    NUMBER,
-    SINGLE_ROWS,
-    VECTOR,
-    WHOLE,
-    WHOLES,
-)
+from armwise.kernels.signatures import FLAG, MATRIX, NUMBER, SINGLE_ROWS, VECTOR, WHOLE, WHOLES
 from armwise.kernels.special import exp, log, normal_cdf, normal_density
 
 # out[k] is the probability that arm k is the largest…

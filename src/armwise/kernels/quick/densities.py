@@ -21,11 +21,7 @@ from armwise.kernels.quick.curves import (
 )
 from armwise.kernels.quick.functions import score_of_tail
 from armwise.kernels.quick.tolerances import TABLE
-from armwise.kernels.signatures import (
-    NOTHING,
-    SINGLE_ROWS,
-    VECTOR,
-)
+from armwise.kernels.signatures import NOTHING, SINGLE_ROWS, VECTOR
 from armwise.kernels.special import exp, log
 
 TABULATE_SIGNATURE = NOTHING(VECTOR, VECTOR, VECTOR, SINGLE_ROWS, VECTOR)

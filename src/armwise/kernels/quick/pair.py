@@ -23,11 +23,7 @@ from armwise.kernels.quick.curves import LEAST_CHANCE
 from armwise.kernels.quick.functions import log_one_plus
 from armwise.kernels.quick.series import score_series, shape_of
 from armwise.kernels.quick.tolerances import FLOOR, LAZY, PAIR_TAIL, REACH
-from armwise.kernels.signatures import (
-    MATRIX,
-    VECTOR,
-    WHOLE,
-)
+from armwise.kernels.signatures import MATRIX, VECTOR, WHOLE
 from armwise.kernels.special import normal_cdf
 
 # Both fill `out[arm, lane]`, and return the set of lanes in which it is not to be trusted.

@@ -20,12 +20,7 @@ from armwise.kernels.quick.curves import ERROR, LENGTH, SD
 from armwise.kernels.quick.densities import tabulate_density
 from armwise.kernels.quick.exact import answer_exactly
 from armwise.kernels.quick.tolerances import GRID
-from armwise.kernels.signatures import (
-    MATRIX,
-    NUMBER,
-    VECTOR,
-    WHOLE,
-)
+from armwise.kernels.signatures import MATRIX, NUMBER, VECTOR, WHOLE
 
 _TOLERANCES = np.array([2e-4, 4.5, 1e-3, 2e-4, 0.4])  # see `tolerances`
 _ROUNDING = 5e-6  # of float32, for each arm

@@ -8,13 +8,7 @@ from armwise.kernels.arrays import Floats, Integers
 from armwise.kernels.bundle import Bundle, Cube, Indices, Matrix, Vector, call, signature
 from armwise.kernels.deferred import deferred
 from armwise.kernels.jit import step
-from armwise.kernels.signatures import (
-    MATRIX,
-    NOTHING,
-    VECTOR,
-    WHOLE,
-    WHOLES,
-)
+from armwise.kernels.signatures import MATRIX, NOTHING, VECTOR, WHOLE, WHOLES
 from armwise.models.sampling.posterior import Posterior
 
 ARM, OUTCOME = -2, -1  # a row's last keys. The outcome is a category from 0, a score, or NaN

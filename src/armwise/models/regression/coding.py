@@ -8,11 +8,7 @@ import numpy as np
 from armwise.kernels.arrays import Floats
 from armwise.kernels.deferred import deferred
 from armwise.kernels.jit import inlined, step
-from armwise.kernels.signatures import (
-    FLAG,
-    MATRIX,
-    NOTHING,
-)
+from armwise.kernels.signatures import FLAG, MATRIX, NOTHING
 
 # A coded column's covariate, how many levels that has (0 for a number), and its value at each.
 _SOURCE, _LEVELS, _BY_LEVEL = range(3)

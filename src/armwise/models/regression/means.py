@@ -9,14 +9,7 @@ from armwise.kernels.arrays import Floats
 from armwise.kernels.deferred import deferred
 from armwise.kernels.jit import step
 from armwise.kernels.lanes import WIDTH, double, load, store
-from armwise.kernels.signatures import (
-    MATRIX,
-    NOTHING,
-    SINGLE_CUBE,
-    SINGLE_ROWS,
-    VECTOR,
-    WHOLE,
-)
+from armwise.kernels.signatures import MATRIX, NOTHING, SINGLE_CUBE, SINGLE_ROWS, VECTOR, WHOLE
 from armwise.kernels.special import exp, log
 from armwise.models.compiled import table_of
 from armwise.models.sampling.density import softplus

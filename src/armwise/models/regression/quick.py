@@ -20,11 +20,7 @@ from armwise.kernels.deferred import deferred
 from armwise.kernels.jit import outlined, step
 from armwise.kernels.lanes import WIDTH
 from armwise.kernels.random import seed_stream
-from armwise.kernels.signatures import (
-    MATRIX,
-    NOTHING,
-    WHOLE,
-)
+from armwise.kernels.signatures import MATRIX, NOTHING, WHOLE
 from armwise.models.regression.cells import Cells, build_posterior
 from armwise.models.regression.coding import fill_features, fill_scaling
 from armwise.models.regression.means import fill_means

@@ -11,13 +11,7 @@ from armwise.kernels.bundle import signature
 from armwise.kernels.deferred import deferred
 from armwise.kernels.jit import inlined, outlined, step
 from armwise.kernels.lanes import WIDTH, Lanes, double, load, maximum, single, store, total, where
-from armwise.kernels.signatures import (
-    MATRIX,
-    NOTHING,
-    SINGLE_CUBE,
-    VECTOR,
-    WHOLE,
-)
+from armwise.kernels.signatures import MATRIX, NOTHING, SINGLE_CUBE, VECTOR, WHOLE
 from armwise.kernels.special import exp, log
 from armwise.models.sampling.hazards import fold, unfold
 from armwise.models.sampling.posterior import (

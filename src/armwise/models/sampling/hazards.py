@@ -11,11 +11,7 @@ from armwise.kernels.bundle import signature
 from armwise.kernels.deferred import deferred
 from armwise.kernels.jit import outlined, step
 from armwise.kernels.lanes import Lanes, double, load, maximum, polynomial, store, where
-from armwise.kernels.signatures import (
-    MATRIX,
-    NOTHING,
-    VECTOR,
-)
+from armwise.kernels.signatures import MATRIX, NOTHING, VECTOR
 from armwise.kernels.special import exp, log
 from armwise.models.sampling.posterior import HAZARD_ROWS, Posterior
 

@@ -11,10 +11,7 @@ from armwise.kernels.bundle import signature
 from armwise.kernels.deferred import deferred
 from armwise.kernels.jit import outlined, step
 from armwise.kernels.lanes import WIDTH, double, store
-from armwise.kernels.signatures import (
-    NUMBER,
-    VECTOR,
-)
+from armwise.kernels.signatures import NUMBER, VECTOR
 from armwise.models.sampling.density import add_density
 from armwise.models.sampling.search import Search
 from armwise.models.sampling.triangles import cholesky

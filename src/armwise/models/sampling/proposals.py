@@ -11,11 +11,7 @@ from armwise.kernels.deferred import deferred
 from armwise.kernels.jit import outlined, step
 from armwise.kernels.lanes import WIDTH, double, load, maximum, single, sqrt, store, total, where
 from armwise.kernels.random import normal
-from armwise.kernels.signatures import (
-    FLAG,
-    NUMBER,
-    WHOLE,
-)
+from armwise.kernels.signatures import FLAG, NUMBER, WHOLE
 from armwise.kernels.special import exp, log
 from armwise.models.sampling.density import add_density, add_likelihood, add_prior
 from armwise.models.sampling.search import Search

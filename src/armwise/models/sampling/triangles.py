@@ -5,10 +5,7 @@ import math
 from armwise.kernels.arrays import Floats
 from armwise.kernels.deferred import deferred
 from armwise.kernels.jit import step
-from armwise.kernels.signatures import (
-    MATRIX,
-    WHOLE,
-)
+from armwise.kernels.signatures import MATRIX, WHOLE
 
 _ROUNDING = 1e-12
 
